@@ -73,6 +73,11 @@ class Result(Counted, Struct):
 
         The values are in the user's sign, and sorted by the first objective.
         """
+        if is_traced(self):
+            raise ValueError(
+                "front() cannot be traced, since its length varies. Under jit or vmap, use "
+                "xs, fs, mask = result.frontier."
+            )
         if self.shape:
             raise ValueError(f"front() takes one run, not {self.shape}. Use result[i].front().")
         if self.frontier is not None:

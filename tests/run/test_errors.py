@@ -37,6 +37,7 @@ CASES = {
     "key must be one int": lambda: ex.solve(SUM, key="a"),
     "args must be a tuple": lambda: ex.Problem(jnp.sum, BOX, args=np.ones(3)),
     "stop takes rules": lambda: ex.solve(SUM, stop="target"),
+    r"front\(\) cannot be traced": lambda: jax.eval_shape(lambda: ex.solve(SUM).front()),
     "do not work under jit": lambda: jax.jit(lambda: ex.solve(SUM, max_time=1))(),
     "no setting 'sigmas'; it has": lambda: ex.sweep(SUM, seeds=2, grid={"sigmas": [1]}),
     "must be a list of values": lambda: ex.sweep(SUM, seeds=2, grid={"sigma": 1}),
