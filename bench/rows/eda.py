@@ -106,10 +106,7 @@ def row(name: str, job: Job, suffix: str = "", **peers: Any) -> Row:
         f"{job.generations} generations of {name} on {job.fn.__name__}, {job.dim} variables, "
         f"population {job.pop_size}; a generation; the best value, of which 0 is optimal"
     )
-    floor = 20 if "edaspy" in peers else 2
-    return Row(
-        f"eda/{name}{suffix}", work, {k: partial(v, job) for k, v in entrants.items()}, floor
-    )
+    return Row(f"eda/{name}{suffix}", work, {k: partial(v, job) for k, v in entrants.items()}, 20)
 
 
 PAIRS, REALS = Job(traps, 100, 1000, 20), Job(sphere, 20, 1000, 50)
