@@ -32,12 +32,13 @@ def dependency_graph(network: Any, *, ax: Axes | None = None) -> Figure:
     edges = network.edges()
     angles = 2 * np.pi * np.argsort(_seating(size, edges)) / size
     points = np.stack([np.sin(angles), np.cos(angles)], 1)
+    head = min(13, max(400 / size, 7))
     for parent, child in edges:
         start, end = points[parent], points[child]
         # Neighbours are joined by a deep inward arc, and opposites by a straight line.
         inward = np.sign(start[0] * end[1] - start[1] * end[0])
         bend = -0.7 * inward * (1 - np.linalg.norm(end - start) / 2)
-        style: Any = {"arrowstyle": "-|>", "mutation_scale": 7, "color": "C0", "alpha": 0.7}
+        style: Any = {"arrowstyle": "-|>", "mutation_scale": head, "color": "C0", "alpha": 0.7}
         ax.add_patch(FancyArrowPatch(start, end, connectionstyle=f"arc3,rad={bend:f}", **style))
     ax.scatter(points[:, 0], points[:, 1], min(20, 1000 / size), color="0.2", zorder=3)
     for variable, (x, y) in enumerate(1.09 * points if size <= _LABELLED else ()):

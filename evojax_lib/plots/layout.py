@@ -1,5 +1,6 @@
 """What all figures share: panels, line styles, legends, and text that is never markup."""
 
+import io
 import math
 import textwrap
 from collections.abc import Callable, Mapping
@@ -15,6 +16,15 @@ _COLOURS = 10
 _PANEL = "evojax_lib panel"
 
 
+class _Figure(Figure):
+    """A notebook shows a plain `Figure` as text until pyplot has drawn something."""
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.savefig(file, format="png")
+        return file.getvalue()
+
+
 def panels(draw: Callable[..., Any], data: Mapping[str, Any], **options: Any) -> Figure:
     """A figure with a panel for each title in `data`, made by `draw(data[title], ax=ax)`.
 
@@ -25,7 +35,7 @@ def panels(draw: Callable[..., Any], data: Mapping[str, Any], **options: Any) ->
     columns = len(data) if len(data) <= 3 else min(4, math.ceil(math.sqrt(len(data))))
     rows = math.ceil(len(data) / columns)
     width, height = (7.0, 4.5) if len(data) == 1 else (4.0, 2.9)
-    figure = Figure((width * columns, height * rows), dpi=120, layout="constrained")
+    figure = _Figure((width * columns, height * rows), dpi=120, layout="constrained")
     for i, (title, item) in enumerate(data.items()):
         ax = figure.add_subplot(rows, columns, i + 1, label=_PANEL)
         if title:
@@ -65,8 +75,9 @@ def finish(ax: Axes, ylabel: str) -> Figure:
     # Labels between the powers of ten would overlap on a short axis.
     ax.xaxis.set_minor_formatter(NullFormatter())
     left, right = ax.get_xlim()
-    if right < 100 * left:
-        ax.set_xlim(10 ** math.floor(math.log10(left)), 10 ** math.ceil(math.log10(right)))
+    low, high = math.log10(left), math.log10(right)
+    if math.floor(high) <= math.ceil(low):  # fewer than two labels would show
+        ax.set_xlim(10 ** math.floor(low), 10 ** math.ceil(high))
     return tidy(ax)
 
 
@@ -100,5 +111,7 @@ def _wrapped(text: Any, width: int) -> str:
 def _legend(owner: Any, lines: dict[Any, Any], labels: list[Any], **options: Any) -> None:
     # The labels are set afterwards, because matplotlib drops those that start with an underscore.
     legend = owner.legend(lines.values(), ["?"] * len(lines), **options)
+    for handle in legend.legend_handles:
+        handle.set_markersize(max(handle.get_markersize(), 5))
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **PLAIN)

@@ -38,6 +38,8 @@ def tour(problem: TSP, x: Any, *, ax: Axes | None = None) -> Figure:
         ax.set(xticks=[], yticks=[], xlabel="cities placed by their distances")
     elif instance.metric == "GEO" and instance.display is None:
         ax.set(xlabel="longitude", ylabel="latitude")
+    else:
+        ax.set(xlabel="x", ylabel="y")
     weight = float(np.clip(16 / np.sqrt(instance.size), 0.3, 1.6))
     path = points[np.append(cities, cities[0])].T
     ax.plot(*path, ".-", color="C0", mfc="black", mew=0, linewidth=weight, markersize=5 * weight)

@@ -108,3 +108,16 @@ def test_one_run_in_float32():
     times = plots.hitting_times(run)
     assert times[plots.TARGETS.tolist().index(1e-3)] == run.evals - 1
     assert plots.convergence(run).axes[0].lines[0].get_ydata()[-1] == run.f
+
+
+def test_a_notebook_gets_a_picture_without_pyplot():
+    assert plots.runtime_ecdf([1, 5])._repr_png_().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(("first", "last", "widest"), [(500, 20_000, 60), (200, 300, 10)])
+def test_a_short_axis_is_widened_only_to_show_two_labels(first, last, widest):
+    band = plots.Band(np.array([first, last]), np.ones((3, 2)), False)
+    (ax,) = plots.convergence(band).axes
+    left, right = ax.get_xlim()
+    assert sum(left <= tick <= right for tick in ax.get_xticks()) == 2
+    assert right / left <= widest
