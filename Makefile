@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 TESTS ?= tests
 DEMO := results/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench docs
 .PRECIOUS: $(VENV)/.with-%
 
 demo: $(VENV)/.installed
@@ -23,6 +23,9 @@ lint: $(VENV)/.with-lint
 
 bench: $(VENV)/.with-bench
 	$(BIN)/python -m bench $(ROWS)
+
+docs: $(VENV)/.with-docs
+	$(BIN)/python docs/api.py build/api
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
