@@ -13,6 +13,13 @@ import evojax_lib as ex
 from evojax_lib import problems
 
 SEEDS = 20
+REUSE = {"ARG0": 20, "ARG1": 20, "ARG2": 20, "ADF0": 2, "ADF1": 2}
+
+
+def reusing(bits: int) -> ex.Problem:
+    return problems.even_parity(bits, adfs=True, weights=REUSE).replace(name=f"reuse-{bits}")
+
+
 PROBLEMS = [
     *(
         partial(factory, constants)
@@ -26,6 +33,7 @@ PROBLEMS = [
     *(partial(problems.multiplexer, bits) for bits in (3, 6, 11)),
     *(partial(problems.lawnmower, adfs) for adfs in (False, True)),
     *(partial(problems.even_parity, bits, adfs) for bits in (4, 5) for adfs in (False, True)),
+    *(partial(reusing, bits) for bits in (4, 5)),
     problems.tomita3,
 ]
 

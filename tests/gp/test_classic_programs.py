@@ -118,6 +118,12 @@ def test_multiplexers(bits, hits, text):
     assert problem.report(text).hits == problem.cases == 2**bits
 
 
+def test_parity_draws_symbols_by_their_weights():
+    space = problems.odd_parity(3, True, weights={"ARG0": 20}).space
+    weights = dict(zip((s.name for s in space.grammar.symbols), space.weights, strict=True))
+    assert weights["ARG0"] == 20 * weights["ARG1"]
+
+
 def test_parity():
     even = f"main: (ADF0 (ADF0 D0 D1) (ADF0 D2 D3)) {EQUAL}"
     assert problems.even_parity(4, adfs=True).report(even).hits == 16

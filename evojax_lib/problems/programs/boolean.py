@@ -1,5 +1,6 @@
 """Boolean functions on all their cases. The raw fitness is the number of right cases."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -35,22 +36,36 @@ def multiplexer(bits: int = 11, max_nodes: int = 256) -> ProgramProblem:
     return program_problem(f"multiplexer-{len(names)}", space, _measure, len(X), X, y)
 
 
-def even_parity(bits: int = 4, adfs: bool = False, max_nodes: int | None = None) -> ProgramProblem:
+def even_parity(
+    bits: int = 4,
+    adfs: bool = False,
+    max_nodes: int | None = None,
+    weights: Mapping[str, float] | None = None,
+) -> ProgramProblem:
     """True when an even number of 2 to 16 inputs are, from `and`, `or`, `nand` and `nor`.
 
     Args:
         adfs: Add `ADF0` of two arguments and `ADF1` of three, which also see the inputs.
         max_nodes: For each tree; by default 64 with ADFs and 512 without.
+        weights: As in `gp.Trees`. An ADF is worth calling twice only if its body reads its
+            arguments, so ADFs help once `ARG0`, `ARG1` and `ARG2` are drawn more often than inputs.
     """
-    return _parity("even", bits, adfs, max_nodes)
+    return _parity("even", bits, adfs, max_nodes, weights)
 
 
-def odd_parity(bits: int = 4, adfs: bool = False, max_nodes: int | None = None) -> ProgramProblem:
+def odd_parity(
+    bits: int = 4,
+    adfs: bool = False,
+    max_nodes: int | None = None,
+    weights: Mapping[str, float] | None = None,
+) -> ProgramProblem:
     """The opposite of `even_parity`."""
-    return _parity("odd", bits, adfs, max_nodes)
+    return _parity("odd", bits, adfs, max_nodes, weights)
 
 
-def _parity(kind: str, bits: int, adfs: bool, max_nodes: int | None) -> ProgramProblem:
+def _parity(
+    kind: str, bits: int, adfs: bool, max_nodes: int | None, weights: Any
+) -> ProgramProblem:
     bits = int_between(f"{kind}_parity: bits", bits, 2, 16)
     primitives: list[Any] = [
         "and",
@@ -61,7 +76,8 @@ def _parity(kind: str, bits: int, adfs: bool, max_nodes: int | None) -> ProgramP
     ]
     if flag(f"{kind}_parity: adfs", adfs):
         primitives += [gp.ADF(f"ADF{i}", 2 + i, primitives) for i in range(2)]
-    space = gp.Trees(primitives, (64 if adfs else 512) if max_nodes is None else max_nodes)
+    max_nodes = (64 if adfs else 512) if max_nodes is None else max_nodes
+    space = gp.Trees(primitives, max_nodes, weights=weights)
     X = _all_cases(bits)
     y = X.sum(1) % 2 == (kind == "odd")
     return program_problem(f"{kind}-parity-{bits}{'-adfs' * adfs}", space, _measure, len(X), X, y)
