@@ -9,6 +9,7 @@ import sys
 import time
 from typing import Any
 
+from bench.measure import duration
 from bench.row import Row, all_rows
 
 _GPU_SECONDS = 460
@@ -74,14 +75,9 @@ def _cells(row: Row, name: str, results: dict[str, dict[str, Any]]) -> str:
     if name == "ours" and peers:
         ratio = f"{min(peers) / result['seconds']:.3g}x ({row.floor:.2g}x)"
     return (
-        f"{_duration(result['seconds'])} | {result['compile']:.1f} s | "
+        f"{duration(result['seconds'])} | {result['compile']:.1f} s | "
         f"{result['memory'] / 2**20:,.0f} MiB | {result['quality']:.4g} | {ratio}"
     )
-
-
-def _duration(seconds: float) -> str:
-    scale, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
-    return f"{seconds * scale:.3g} {unit}"
 
 
 if __name__ == "__main__":

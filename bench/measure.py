@@ -31,12 +31,12 @@ def measure(row: str, entrant: str, repeats: int) -> dict[str, Any]:
     return {
         "seconds": min(rates),
         "compile": seconds[0] - min(seconds),
-        "memory": _peak_memory(),
+        "memory": peak_memory(),
         "quality": float(quality),
     }
 
 
-def _peak_memory() -> int:
+def peak_memory() -> int:
     """The process's peak in bytes, or the accelerator's if that is larger."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak *= 1 if sys.platform == "darwin" else 1024
@@ -44,6 +44,11 @@ def _peak_memory() -> int:
         return peak
     stats = sys.modules["jax"].local_devices()[0].memory_stats() or {}
     return max(peak, stats.get("peak_bytes_in_use", 0))
+
+
+def duration(seconds: float) -> str:
+    scale, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{seconds * scale:.3g} {unit}"
 
 
 if __name__ == "__main__":
