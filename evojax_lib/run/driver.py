@@ -5,6 +5,7 @@ import math
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Self
 
@@ -89,7 +90,9 @@ class Progress:
             if not self.due:
                 return
             if self.bar is None:
-                from tqdm.auto import tqdm
+                # In a notebook without widgets, the import warns before it falls back to text.
+                with warnings.catch_warnings(action="ignore"):
+                    from tqdm.auto import tqdm
 
                 layout = "{l_bar}{bar}| {elapsed}<{remaining}{postfix}"
                 self.bar = tqdm(total=self.runs, bar_format=layout, leave=self.delay == 0)
