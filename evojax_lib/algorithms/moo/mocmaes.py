@@ -7,29 +7,31 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from evojax_kernels import random
-from evojax_lib.algorithms.es.bounds import into_box, out_of_box
+from evojax_kernels import order, random
 from evojax_lib.algorithms.moo.base import MultiObjective, Pool, Population
 from evojax_lib.algorithms.moo.cut import VOLUME_LIMIT, Cut
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.arrays import select, take
 from evojax_lib.core.fitness import Fitness
+from evojax_lib.core.space import Box
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting
 from evojax_lib.operators.survival import joined
 from evojax_lib.pareto import dominance
+from evojax_lib.pareto.points import extent
 
 _TARGET_RATE = 1 / (5 + math.sqrt(0.5))
 _STALL_RATE = 0.44
 _SMOOTHING = _TARGET_RATE / (2 + _TARGET_RATE)
 _STEP_LIMIT = 1e12
+_PENALTY = 1e-6
 
 
 class Strategy(NamedTuple):
     """A (1+1)-CMA-ES, or a population of them along a leading axis.
 
     Attributes:
-        centre: The member, before it is mapped into the bounds.
+        centre: The member, before it is clipped to the bounds.
         rate: The smoothed rate of success.
         factor, inverse: `A`, where the covariance is `A A'`, and its inverse.
     """
@@ -49,8 +51,9 @@ class MOCMAES(MultiObjective):
     Igel, Hansen and Roth, "Covariance matrix adaptation for multi-objective optimization" (2007),
     in its generational form. Every member is a (1+1)-CMA-ES and has one child. Survival is by front
     and then by hypervolume contribution; beyond four objectives, by crowding distance. A child
-    counts as a success if it survives (Voss, Hansen and Igel, 2010). Bounds are kept by the smooth
-    map of `CMAES`, not by a penalty.
+    counts as a success if it survives (Voss, Hansen and Igel, 2010). A point outside the bounds is
+    evaluated at the nearest one inside, and selected with the paper's penalty of 1e-6 times its
+    squared distance. Here both that distance and the penalty are fractions of their ranges.
 
     Attributes:
         sigma: The first step size: a fraction of `high - low`, or absolute without bounds.
@@ -73,17 +76,15 @@ class MOCMAES(MultiObjective):
     def _propose(self, key: Array, search: Population, task: Task) -> tuple[Array, Any]:
         box, parents = task.space, search.memory
         steps = jax.vmap(_times)(parents.factor, random.normal(key, parents.centre.shape))
-        free = parents.centre + parents.sigma[:, None] * box.scale * steps
-        first = search.pool.genomes
-        genomes, free = select(
-            search.fresh, (first, out_of_box(box, first)), (into_box(box, free), free)
-        )
-        return genomes, (free, steps)
+        free = _centres(search, box) + parents.sigma[:, None] * box.scale * steps
+        free = select(search.fresh, search.pool.genomes, free)
+        return box.clip(free), (free, steps)
 
     def _adopt(self, search: Any, draw: Any, genomes: Array, new: Array, task: Task) -> Any:
         box, parents = task.space, search.memory
-        free = out_of_box(box, genomes, draw[0])
-        steps = jnp.clip((free - parents.centre) / box.scale / parents.sigma[:, None], -1e6, 1e6)
+        free = jnp.where(genomes == box.clip(draw[0]), draw[0], genomes)
+        steps = (free - _centres(search, box)) / box.scale / parents.sigma[:, None]
+        steps = jnp.clip(steps, -1e6, 1e6)
         # A step that the strategy did not draw is shortened to a length that it might have.
         lengths = jnp.linalg.norm(jax.vmap(_times)(parents.inverse, steps), axis=1, keepdims=True)
         steps /= jnp.maximum(lengths / (math.sqrt(box.size) + 2), 1)
@@ -93,23 +94,34 @@ class MOCMAES(MultiObjective):
         self, key: Array, search: Any, genomes: Array, draw: Any, fitness: Fitness, task: Task
     ) -> Population:
         pool, rows = Pool(genomes, fitness) + search.pool, len(genomes)
-        ranks = dominance.sort(pool.fitness)[0]
+        (free, steps), old = draw, search.memory
+        centres = joined(free, _centres(search, task.space))
+        judged = _penalised(pool.fitness, (centres - pool.genomes) / task.space.scale)
+        ranks = dominance.sort(judged)[0]
         cut = Cut.of(ranks, rows)
         by_volume = task.objectives <= VOLUME_LIMIT
-        kept = cut.by_volume(pool.fitness) if by_volume else cut.by_crowding(pool.fitness)
+        kept = cut.by_volume(judged) if by_volume else cut.by_crowding(judged)
 
-        (free, steps), is_child = draw, kept < rows
         success = jnp.zeros(2 * rows, bool).at[kept].set(True)[:rows]
-        old = search.memory
         family = take(select(search.fresh, old, _rated(old, success, task)), kept % rows)
         moved = jax.vmap(_learn)(family, steps[kept % rows])
-        strategies = select(is_child & ~search.fresh, moved, family)
-        centres = joined(free, select(search.fresh, free, old.centre))[kept]
-        strategies = strategies._replace(centre=centres)
+        strategies = select((kept < rows) & ~search.fresh, moved, family)
+        strategies = strategies._replace(centre=centres[kept])
         return Population(pool[kept], ranks[kept].astype(int), strategies, jnp.zeros((), bool))
 
-    def _leading(self, search: Population) -> Array:
-        return (search.merit == 0) & search.pool.fitness.feasible
+
+def _centres(search: Population, box: Box) -> Array:
+    """The members' centres. One that does not clip to its member gives way to the member."""
+    centres, genomes = search.memory.centre, search.pool.genomes
+    return jnp.where(box.clip(centres) == genomes, centres, genomes)
+
+
+def _penalised(fitness: Fitness, overshoots: Array) -> Fitness:
+    """`fitness`, worse in every objective by how far each row lies outside the bounds."""
+    low, high = extent(fitness.vectors, fitness.feasible)
+    share = jnp.minimum(_PENALTY * (overshoots * overshoots).sum(1, keepdims=True), 0.5)
+    penalty = share * high - share * low
+    return fitness.replace(vector_keys=order.to_keys(fitness.vectors + penalty))
 
 
 def _times(matrix: Array, vector: Array) -> Array:
