@@ -57,6 +57,14 @@ def test_mocmaes_learns_a_rotated_ellipsoid():
     assert np.median(np.linalg.cond(result.state.search.memory.factor)) > 30
 
 
+@pytest.mark.parametrize(("name", "function"), [("MOEAD", 2), ("MOCMAES", 1)])
+def test_a_front_on_the_bounds_is_found_from_end_to_end(name, function):
+    """On ZDT2, a population first gathers at one end."""
+    problem = ex.problems.zdt(function)
+    fs = ex.solve(problem, ex.ALGORITHMS[name](), max_evals=25_000, history=0).front()[1]
+    assert moocore.igd_plus(fs, problem.pareto_front(200)) < 0.02
+
+
 def test_a_mixed_space_gives_a_valid_front_a_compromise_and_a_stop():
     space = {"x": ex.Real(0, 1), "n": ex.Integer(1, 8), "c": ex.Choice(3), "b": ex.Binary(6)}
 

@@ -12,9 +12,12 @@ from evojax_lib.core.algorithm import register
 from evojax_lib.core.arrays import to_int
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting, static
-from evojax_lib.pareto.points import rescaled
+from evojax_lib.pareto.points import extent, rescaled
 
-_LEAST_WEIGHT = 1e-4
+_LEAST_WEIGHT = 1e-3
+# A population that has gathered at one end of the front has next to no range. Measured in that,
+# every child that leaves the end would be too far out to survive.
+_LEAST_RANGE = 2e-3
 
 
 class Subproblems(NamedTuple):
@@ -30,7 +33,7 @@ class MOEAD(Guided):
 
     Zhang and Li, "MOEA/D: a multiobjective evolutionary algorithm based on decomposition" (2007).
     Each subproblem breeds a child from its neighbours' solutions. Objectives are measured from the
-    ideal point, in units of the population's range.
+    ideal point, in units of the population's range, or of 0.2% of the children's if that is more.
 
     The paper offers each child to the neighbours before it breeds the next. This batched form
     breeds all from the same population; then each subproblem takes the best of its own solution
@@ -68,7 +71,11 @@ class MOEAD(Guided):
         pool, rows = children + search.pool, len(children)
         ideal = lowered(search.memory.ideal, children.fitness)
         own = native.places(rows)
-        points = rescaled(pool.fitness.vectors, ideal, worst_of(search.pool, children))
+        reach = extent(children.fitness.vectors, children.fitness.feasible)[1]
+        least = (1 - _LEAST_RANGE) * ideal + _LEAST_RANGE * reach
+        nadir = worst_of(search.pool, children)
+        nadir = jnp.where(children.fitness.feasible.any(), jnp.maximum(nadir, least), nadir)
+        points = rescaled(pool.fitness.vectors, ideal, nadir)
         # Subproblems lie along the last axis, where the CPU's vectors run.
         offers = jnp.concatenate([search.memory.neighbours.T, rows + own[None]])
         costs = self._scalarised([column[offers] for column in points.T], self._directions(task))
