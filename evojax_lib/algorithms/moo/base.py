@@ -16,6 +16,7 @@ from evojax_lib.core.space import Space
 from evojax_lib.core.state import State, Task
 from evojax_lib.core.struct import Struct, setting
 from evojax_lib.operators import variation
+from evojax_lib.operators.reals import SBX
 from evojax_lib.operators.selection import tournament
 from evojax_lib.operators.survival import joined
 from evojax_lib.pareto.choice import nearest_to_ideal
@@ -24,6 +25,8 @@ from evojax_lib.pareto.points import normalized
 
 # How many partners a parent meets under a mating restriction.
 _SUITORS = 16
+# How many real variables of a child mutate, on average, in an algorithm that `_mutates_gently`.
+_GENTLE = 0.7
 
 
 class Pool(Struct):
@@ -51,6 +54,12 @@ class Pool(Struct):
 def score(costs: Array, fitness: Fitness) -> Array:
     """Integers that order feasible rows by `costs`, then infeasible ones, then failures."""
     return Fitness(order.to_keys(jnp.where(fitness.failed, jnp.nan, costs)), fitness.excess).score
+
+
+def all_real(space: Space) -> bool:
+    """Whether every part of the space is crossed by `SBX` by default."""
+    parts = variation.parts_of(space)
+    return all(isinstance(variation.default_crossover(part), SBX) for part in parts)
 
 
 class Population(Struct):
@@ -150,6 +159,10 @@ class Breeding(MultiObjective, Genetic):
         """How many parents are selected for each child."""
         return 2 if self.mating_radius is None else 1 + _SUITORS
 
+    def _mutates_gently(self, task: Task) -> bool:
+        """Whether `d` real variables mutate at `0.7 / d` by default, rather than at `1 / d`."""
+        return False
+
     def _breed(self, key: Array, pool: Pool, chosen: Array, task: Task) -> PyTree:
         """A child for each column of `chosen`, which holds `_draws` rows of `pool`."""
         cross_key, mutate_key = integers.fork(key)
@@ -159,7 +172,11 @@ class Breeding(MultiObjective, Genetic):
         children = variation.cross(cross_key, task.space, self.crossover, first, second)
         same = jax.tree.map(lambda a, b: (a == b).reshape(len(a), -1).all(1), children, first)
         copies = functools.reduce(jnp.logical_and, jax.tree.leaves(same))
-        return variation.mutate(mutate_key, task.space, self.mutation, children, copies)
+        mutation = self.mutation
+        usual = isinstance(mutation, variation.DefaultMutation) and mutation.rate is None
+        if usual and self._mutates_gently(task) and all_real(task.space):
+            mutation = variation.DefaultMutation(_GENTLE / task.space.size)
+        return variation.mutate(mutate_key, task.space, mutation, children, copies)
 
     def _mate(self, pool: Pool, chosen: Array) -> Array:
         if self.mating_radius is None:

@@ -7,19 +7,14 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import pairs
-from evojax_lib.algorithms.moo.base import Breeding, Pool
+from evojax_lib.algorithms.moo.base import Breeding, Pool, all_real
 from evojax_lib.core.algorithm import Algorithm
 from evojax_lib.core.arrays import PyTree, float_dtype, is_traced, select, to_float
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Space
 from evojax_lib.core.state import Task
 from evojax_lib.operators.reals import SBX
-from evojax_lib.operators.variation import (
-    DefaultCrossover,
-    DefaultMutation,
-    default_crossover,
-    parts_of,
-)
+from evojax_lib.operators.variation import DefaultCrossover
 from evojax_lib.pareto.directions import reference_directions
 from evojax_lib.pareto.points import extent
 
@@ -69,16 +64,14 @@ class Guided(Breeding):
     def _default_pop_size(self, task: Task) -> int:
         return super()._default_pop_size(task) if self.directions is None else len(self.directions)
 
+    def _mutates_gently(self, task: Task) -> bool:
+        return task.objectives > 2
+
     def _breed(self, key: Array, pool: Pool, chosen: Array, task: Task) -> PyTree:
-        crossover, mutation = self.crossover, self.mutation
-        if all(isinstance(default_crossover(part), SBX) for part in parts_of(task.space)):
-            if isinstance(crossover, DefaultCrossover):
-                crossover = SBX(20.0, probability=crossover.probability)
-            usual = isinstance(mutation, DefaultMutation) and mutation.rate is None
-            if usual and task.objectives > 2:
-                mutation = DefaultMutation(0.7 / task.space.size)
-        tuned = self.replace(crossover=crossover, mutation=mutation)
-        return Breeding._breed(tuned, key, pool, chosen, task)
+        crossover = self.crossover
+        if isinstance(crossover, DefaultCrossover) and all_real(task.space):
+            crossover = SBX(20.0, probability=crossover.probability)
+        return Breeding._breed(self.replace(crossover=crossover), key, pool, chosen, task)
 
     def _directions(self, task: Task) -> Array:
         """Rows that add up to 1."""

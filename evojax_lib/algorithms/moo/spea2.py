@@ -39,12 +39,24 @@ class SPEA2(Breeding):
     many, the member whose sorted distances to the others are least goes, one at a time: the exact
     truncation of the paper. Distances are scaled to the range of the non-dominated members.
 
+    The paper draws the entrants of its binary tournaments with replacement. Here every member
+    enters equally many, which converges a little sooner.
+
     Attributes:
+        mutation: By default `d` real variables mutate at `0.7 / d`.
         pop_size: The size of both the population and the archive; 100 by default.
     """
 
     def _memory(self, task: Task) -> Array:
         return jnp.zeros(self._rows(task), bool)  # which members are non-dominated
+
+    def _mutates_gently(self, task: Task) -> bool:
+        return True
+
+    def _select(self, key: Array, search: Population, n: int, task: Task) -> Array:
+        rows = len(search.pool)
+        first, second = sorting.shuffles(key, 2 * n // rows, rows).reshape(n, 2).T
+        return jnp.where(search.merit[second] < search.merit[first], second, first)
 
     def _survive(self, key: Array, search: Population, children: Pool, task: Task) -> Population:
         pool, size = search.pool + children, len(children)
