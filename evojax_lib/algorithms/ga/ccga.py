@@ -19,7 +19,14 @@ from evojax_lib.core.space import Space
 from evojax_lib.core.state import State, Task
 from evojax_lib.core.struct import static
 from evojax_lib.operators.survival import joined
-from evojax_lib.operators.variation import assign, join_parts, parts_of, rows_of, split_parts
+from evojax_lib.operators.variation import (
+    assign,
+    join_parts,
+    neighbours,
+    parts_of,
+    rows_of,
+    split_parts,
+)
 from evojax_lib.pareto.archive import Archive
 from evojax_lib.pareto.choice import nearest_to_ideal
 from evojax_lib.pareto.dominance import dominance_keys
@@ -61,7 +68,9 @@ class CCGA(GA):
 
     The paper has one objective. With several, an archive keeps up to 100 non-dominated complete
     solutions, or `pop_size` if that is more. A member is scored in a random one of them, by how
-    many solutions dominate the result. `best` is then the choice of `pareto.compromise`.
+    many solutions dominate the result. With constraints, and unless partners are random, half of
+    those solutions mutate first: a front along a constraint cannot spread by one block at a time.
+    `best` is the choice of `pareto.compromise`.
 
     Attributes:
         block: Variables in a block: by default 1, or 8 of a `Binary` space. Blocks do not span the
@@ -162,6 +171,9 @@ class CCGA(GA):
         else:
             teams = jnp.maximum(search.front.filled.sum(), 1)
             best = take(search.front.xs, integers.below(keys[-1], (size,), teams))
+            if task.constraints and not self.random_partners:
+                moved = neighbours(keys[0], task.space, self.mutation, best)
+                best = select(jnp.arange(size) % 2 == 1, moved, best)
         if not self.random_partners:
             return best
 
@@ -173,12 +185,13 @@ class CCGA(GA):
     def _propose(self, key: Array, search: Any, task: Task) -> tuple[PyTree, None]:
         breed_key, partner_key = integers.fork(key)
         rows = jnp.arange(self._rows(task)) % self._members(task)
+        partners = self._partners(partner_key, search, task)
 
         def breed(part: int, blocks: Blocks, index: Array) -> PyTree:
             ga, population, local = self._local(search, task, part, blocks, index)
             population = population._replace(fitness=_ranked(population.fitness, search.front))
             children = take(ga._propose(breed_key, population, local)[0], rows)
-            teams = list(split_parts(task.space, self._partners(partner_key, search, task)))
+            teams = list(split_parts(task.space, partners))
             teams[part] = blocks.write(teams[part], index, children)
             return join_parts(task.space, teams)
 
