@@ -20,7 +20,7 @@ def problems() -> dict[str, ex.problems.FrontProblem]:
 
     # As one function with an argument, the three need one compilation.
     shared = [own.replace(fn=any_zdt, args=(np.array(i),)) for i, own in enumerate(zdts)]
-    return {str(own.name): own for own in shared}
+    return {str(own.name): own for own in shared} | {"dtlz2": ex.problems.dtlz(2)}
 
 
 @functools.cache
@@ -43,8 +43,10 @@ def main() -> None:
     names = [name for name, cls in ex.ALGORITHMS.items() if cls()._handles(space, 2)]
     parser = argparse.ArgumentParser(prog="python -m bench.fronts", description=__doc__)
     parser.add_argument("--algorithms", nargs="+", choices=names, default=names)
+    parser.add_argument("--problems", nargs="+", choices=list(suite), default=list(suite))
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
+    suite = {name: suite[name] for name in options.problems}
     print("| algorithm |", " | ".join(suite), "|")
     print("|---" + "|--:" * len(suite) + "|")
     for name in options.algorithms:

@@ -9,7 +9,7 @@ import numpy as np
 import evojax_lib as ex
 from bench.rows.moo import IN_PYMOO, our_problem, pymoo_front, sizes
 
-PROBLEMS = ["zdt1", "zdt3", "zdt4", "zdt6", "dtlz1", "dtlz2"]
+PROBLEMS = ["zdt1", "zdt2", "zdt3", "zdt4", "zdt6", "dtlz1", "dtlz2"]
 POP_SIZE, EVALS = 100, 25_000
 
 

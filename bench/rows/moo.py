@@ -33,14 +33,16 @@ def our_problem(problem: str) -> Any:
     return ex.problems.dtlz(int(problem[-1]), objectives=3, dim=sizes(problem)[0])
 
 
-def pymoo_front(name: str, problem: str, directions: np.ndarray, evals: int, seed: int) -> Any:
-    """One run with pymoo's default settings, and a population as large as `directions`."""
+def pymoo_front(
+    name: str, problem: str, directions: np.ndarray, evals: int, seed: int, **settings: Any
+) -> Any:
+    """One run of pymoo, with a population as large as `directions`."""
     from pymoo.optimize import minimize
     from pymoo.problems import get_problem
 
     cls = getattr(importlib.import_module(f"pymoo.algorithms.moo.{IN_PYMOO[name]}"), name)
     guided = name in ("NSGA3", "MOEAD", "RVEA")
-    algorithm = cls(ref_dirs=directions) if guided else cls(pop_size=len(directions))
+    algorithm = cls(directions if guided else len(directions), **settings)
     variables, objectives = sizes(problem)
     options = {"n_obj": objectives} if objectives > 2 else {}
     task = get_problem(problem, n_var=variables, **options)
@@ -69,7 +71,9 @@ def pymoo(name: str, problem: str, pop_size: int, generations: int) -> Work:
     from evojax_lib.pareto import reference_directions
 
     directions = reference_directions(pop_size, sizes(problem)[1])
-    run = partial(pymoo_front, name, problem, directions, pop_size * generations, 0)
+    # The search for duplicates takes most of pymoo's time in a large population. MOEAD has none.
+    settings = {} if name == "MOEAD" else {"eliminate_duplicates": False}
+    run = partial(pymoo_front, name, problem, directions, pop_size * generations, 0, **settings)
     return lambda: (generations, _volume(run()))
 
 
