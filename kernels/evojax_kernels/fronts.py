@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels.lexsort import lexsort, radix
-from evojax_kernels.native import forms, gather, loop, read, write
+from evojax_kernels.native import forms, gather, invert, loop, read, write
 from evojax_kernels.sorting import inverse
 
 # Up to this many points, pushing each rank to all later points beats building bit tables.
@@ -117,7 +117,7 @@ def _by_bit_tables(columns: Array, steps: Array, block: int = _BLOCK) -> Array:
     """
     n, m = len(steps), len(columns)
     columns, steps = _padded(columns, block), _padded(steps, block)
-    positions = lax.map(lambda column: _inverse(radix(column[None])), columns)
+    positions = lax.map(lambda column: invert(radix(column[None])), columns)
     words = jnp.arange(block // 32, dtype=np.int32)
 
     def by_block(b: Array, ranks: Array) -> Array:
@@ -129,7 +129,7 @@ def _by_bit_tables(columns: Array, steps: Array, block: int = _BLOCK) -> Array:
         own = _by_pushing(local.astype(np.int16), own_steps, own)
         order = radix(-(own + own_steps)[None])
         gifts = jnp.append(gather(own + own_steps, order), np.int32(0))
-        tables = lax.map(lambda row: _bit_table(_inverse(gather(row, order)), words), local)
+        tables = lax.map(lambda row: _bit_table(invert(gather(row, order)), words), local)
 
         def by_target(t: Array, ranks: Array) -> Array:
             theirs, current = (
@@ -184,10 +184,6 @@ def _bit_table(bits: Array, words: Array) -> Array:
         return write(table, k + 1, read(table, k) | one)
 
     return loop(0, len(bits), add, jnp.zeros((len(bits) + 1, len(words)), np.int32))
-
-
-def _inverse(order: Array) -> Array:
-    return loop(0, len(order), lambda i, places: write(places, read(order, i), i), order)
 
 
 def _padded(array: Array, block: int) -> Array:

@@ -5,19 +5,36 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels.native import forms, gather, loop, places, read, write
+from evojax_kernels.native import forms, gather, invert, loop, places, read, write
 
-# Up to this length, comparisons are nearly as fast as the radix sort, and compile much sooner.
+# Up to this length, comparing all pairs is as fast as the radix sort, and compiles sooner.
 _SHORT = 256
 
 
 @jax.jit
 def lexsort(keys: Array) -> Array:
     """The stable order of the columns of `keys` `(K, n)`. The first row decides first."""
-    rows, n = keys.shape
-    if n <= _SHORT:
-        return lax.sort((*keys, places(n)), num_keys=rows + 1, is_stable=False)[-1]
+    if keys.shape[1] <= _SHORT:
+        return forms(keys, cpu=_by_pairs, wide=_at_once)
     return forms(keys, cpu=radix, wide=wide)
+
+
+def _at_once(keys: Array) -> Array:
+    return lax.sort((*keys, places(keys.shape[1])), num_keys=len(keys) + 1, is_stable=False)[-1]
+
+
+def _by_pairs(keys: Array) -> Array:
+    """A column's place is the number of columns that precede it."""
+    n = keys.shape[1]
+
+    def count(i: Array, ahead: Array) -> Array:
+        precedes = i < places(n)
+        for row in reversed(list(keys)):
+            own = read(row, i)
+            precedes = (own < row) | ((own == row) & precedes)
+        return ahead + precedes
+
+    return invert(loop(0, n, count, jnp.zeros(n, np.int32))) if n else places(0)
 
 
 def wide(keys: Array) -> Array:

@@ -91,6 +91,11 @@ def loop(start: Any, stop: Any, body: Callable[[Array, Any], Any], carry: Any) -
     )[1]
 
 
+def invert(order: Array) -> Array:
+    """The inverse of a permutation, without the scatter of `sorting.inverse`."""
+    return loop(0, len(order), lambda i, places: write(places, read(order, i), i), order)
+
+
 def least(keys: Array) -> Array:
     """`keys.min()` for a vector. XLA's own is scalar; eight slices compared at once are not."""
     width = -(-len(keys) // 8)
