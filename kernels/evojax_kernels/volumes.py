@@ -8,7 +8,7 @@ Further coordinates are cut into slices, at only those points that change the vo
 
 import functools
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +16,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import order
-from evojax_kernels.native import forms, gather, loop, places, read, write
+from evojax_kernels.native import forms, gather, least, loop, places, read, write
 from evojax_kernels.pairs import by_rows
 from evojax_kernels.sorting import argsort, inverse
 
@@ -38,7 +38,16 @@ class Layout(NamedTuple):
     orders: Array
 
 
-Sweep: TypeAlias = Callable[[Layout, Array, Array, Array, Array], Array]
+class Window(NamedTuple):
+    """The part of the plane that a sweep measures: a range of steps, between two heights."""
+
+    start: Any
+    stop: Any
+    floor: Array
+    ceiling: Array
+
+
+Sweep: TypeAlias = Callable[[Layout, Array, Window, Array], Array]
 
 
 def lay_out(points: Array, top: Array) -> tuple[Layout, Array]:
@@ -59,9 +68,9 @@ def lay_out(points: Array, top: Array) -> tuple[Layout, Array]:
     return layout, rows
 
 
-def sweep_in_turn(layout: Layout, alive: Array, start: Array, floor: Array, depths: Array) -> Array:
-    """The CPU form: the weighted area that `alive` covers from step `start` on, above `floor`."""
-    n = len(layout.widths)
+def sweep_in_turn(layout: Layout, alive: Array, window: Window, depths: Array) -> Array:
+    """The CPU form: the weighted area that `alive` covers within the window."""
+    n, (start, stop, floor, ceiling) = len(layout.widths), window
     levels = jnp.where(alive, jnp.maximum(layout.columns[1], floor), jnp.inf)
 
     def enter(carry: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -92,19 +101,18 @@ def sweep_in_turn(layout: Layout, alive: Array, start: Array, floor: Array, dept
         return (carry[0] <= n) & (read(carry[1], start) > floor)
 
     # The height past the last step ends every run.
-    heights = jnp.where(places(n + 1) < n, layout.top[1], -jnp.inf)
+    heights = jnp.where(places(n + 1) < stop, ceiling, -jnp.inf)
     zero = jnp.zeros_like(floor)
     return lax.while_loop(going, enter, (np.int32(0), heights, zero, zero))[2]  # type: ignore[arg-type]
 
 
-def sweep_at_once(layout: Layout, alive: Array, start: Array, floor: Array, depths: Array) -> Array:
+def sweep_at_once(layout: Layout, alive: Array, window: Window, depths: Array) -> Array:
     """The wide form: for every step at once, its height after each point."""
-    levels, top = jnp.maximum(layout.columns[1], floor), layout.top[1]
+    levels, top = jnp.clip(layout.columns[1], window.floor, window.ceiling), window.ceiling
 
     def strips(step: Array) -> Array:
-        heights = lax.cummin(
-            jnp.where(alive & (layout.steps <= step) & (step >= start), levels, top)
-        )
+        inside = (step >= window.start) & (step < window.stop)
+        heights = lax.cummin(jnp.where(alive & (layout.steps <= step) & inside, levels, top))
         return (-jnp.diff(heights, prepend=top) * depths).sum()
 
     steps = places(len(layout.widths))
@@ -118,7 +126,15 @@ def uncovered(sweep: Sweep, layout: Layout, i: Array, alive: Array, axes: int) -
     alive = (alive & (rows != i)) | (rows == n)
     if axes == 3:
         depths = jnp.maximum(layout.columns[2] - corner[2], 0)
-        return sweep(layout, alive, read(layout.steps, i), corner[1], depths)
+        # Points that are no higher in two coordinates bound the region in the other.
+        start, under = read(layout.steps, i), alive & (layout.columns[2] <= corner[2]) & (rows < n)
+        stop = least(jnp.where(under & (layout.columns[1] <= corner[1]), layout.steps, n))
+        keys = order.to_keys(layout.columns[1])
+        ceiling = least(
+            jnp.where(under & (layout.steps < start), keys, order.to_keys(layout.top[1]))
+        )
+        window = Window(start, stop, corner[1], jnp.maximum(order.from_keys(ceiling), corner[1]))
+        return sweep(layout, alive, window, depths)
     axis, turns = axes - 1, layout.orders[axes - 4]
 
     def next_slice(carry: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -158,7 +174,8 @@ def total_volume(sweep: Sweep, layout: Layout) -> Array:
     (axes, size), depths = layout.columns.shape, layout.top[-1] - layout.columns[-1]
     rows = places(size)
     if axes == 3:
-        return sweep(layout, rows < size - 1, np.int32(0), layout.columns[1, :-1].min(), depths)  # type: ignore[arg-type]
+        window = Window(np.int32(0), size - 1, layout.columns[1, :-1].min(), layout.top[1])
+        return sweep(layout, rows < size - 1, window, depths)
 
     def add(turn: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         row = read(layout.orders[-1], turn)
