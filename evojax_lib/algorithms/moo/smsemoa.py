@@ -25,7 +25,6 @@ class SMSEMOA(Breeding):
     Attributes:
         margin: How far the reference point lies beyond the front's worst values, as a fraction of
             its range. A larger one draws more points to the front's edges.
-        mutation: By default `d` real variables mutate at `0.7 / d`.
         pop_size: 100 by default.
     """
 
@@ -33,9 +32,6 @@ class SMSEMOA(Breeding):
 
     def _handles(self, space: Space, objectives: int) -> bool:
         return objectives <= VOLUME_LIMIT and super()._handles(space, objectives)
-
-    def _mutates_gently(self, task: Task) -> bool:
-        return True
 
     def _survive(self, key: Array, search: Population, children: Pool, task: Task) -> Population:
         pool = search.pool + children
