@@ -127,13 +127,13 @@ def uncovered(sweep: Sweep, layout: Layout, i: Array, alive: Array, axes: int) -
     if axes == 3:
         depths = jnp.maximum(layout.columns[2] - corner[2], 0)
         # Points that are no higher in two coordinates bound the region in the other.
-        start, under = read(layout.steps, i), alive & (layout.columns[2] <= corner[2]) & (rows < n)
+        step, under = read(layout.steps, i), alive & (layout.columns[2] <= corner[2]) & (rows < n)
         stop = least(jnp.where(under & (layout.columns[1] <= corner[1]), layout.steps, n))
         keys = order.to_keys(layout.columns[1])
         ceiling = least(
-            jnp.where(under & (layout.steps < start), keys, order.to_keys(layout.top[1]))
+            jnp.where(under & (layout.steps < step), keys, order.to_keys(layout.top[1]))
         )
-        window = Window(start, stop, corner[1], jnp.maximum(order.from_keys(ceiling), corner[1]))
+        window = Window(step, stop, corner[1], jnp.maximum(order.from_keys(ceiling), corner[1]))
         return sweep(layout, alive, window, depths)
     axis, turns = axes - 1, layout.orders[axes - 4]
 
