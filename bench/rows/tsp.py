@@ -1,4 +1,4 @@
-"""The travelling salesman on uniform points, and feature selection for linear regression."""
+"""The travelling salesman, and feature selection for linear regression."""
 
 import math
 from functools import partial
@@ -40,6 +40,30 @@ def lkh(n: int) -> Work:
     def work() -> tuple[float, float]:
         tour = elkai.Coordinates2D(dict(enumerate(cities(n).tolist()))).solve_tsp(runs=1)
         return 1, excess(n, distances[tour[:-1], tour[1:]].sum())
+
+    return work
+
+
+def random_costs(n: int, symmetric: bool) -> np.ndarray:
+    costs = np.random.default_rng(0).integers(1, 1000, (n, n))
+    return np.triu(costs, 1) + np.tril(costs.T if symmetric else costs, -1)
+
+
+def ours_on_costs(n: int, symmetric: bool) -> Work:
+    import evojax_lib as ex
+
+    costs = random_costs(n, symmetric)
+    return lambda: (1, float(ex.solve(ex.problems.tsp(distances=costs)).f))
+
+
+def lkh_on_costs(n: int, symmetric: bool) -> Work:
+    import elkai
+
+    costs = random_costs(n, symmetric)
+
+    def work() -> tuple[float, float]:
+        tour = elkai.DistanceMatrix(costs.tolist()).solve_tsp(runs=1)
+        return 1, costs[tour[:-1], tour[1:]].sum()
 
     return work
 
@@ -138,6 +162,17 @@ ROWS = [
         "tsp/defaults-500",
         f"500 cities with the default settings; unit: the run; {_EXCESS}",
         {"ours": partial(ours_memetic, 500), "lkh": partial(lkh, 500)},
+    ),
+    *(
+        Row(
+            f"tsp/{kind}-500",
+            f"500 cities with random {kind} costs from 1 to 999; unit: the run; quality: length",
+            {
+                "ours": partial(ours_on_costs, 500, symmetric),
+                "lkh": partial(lkh_on_costs, 500, symmetric),
+            },
+        )
+        for kind, symmetric in (("symmetric", True), ("asymmetric", False))
     ),
     Row(
         "selector/d15",

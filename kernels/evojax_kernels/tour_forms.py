@@ -1,7 +1,7 @@
 """The steps of tour search that have one form for a CPU and one for accelerators.
 
-A scan adds up *reports*: words whose low `WORK_BITS` count work, and whose higher bits are 0 unless
-a move was found. It is one word because each value that a native loop carries is computed apart.
+XLA does not make a native function of a loop whose body has many independent operations, and the
+search is then 15 times slower. So the CPU form seals each body, which then counts as one operation.
 """
 
 from collections.abc import Callable
@@ -11,24 +11,30 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.experimental.xla_metadata import set_xla_metadata
 
-from evojax_kernels.native import loop, read, write
+from evojax_kernels.native import loop, read, sealed, write
 
-WORK_BITS = 12
+# The bits of infinity in float32.
+HIT = np.int32(0x7F800000)
+
+
+class Found(NamedTuple):
+    """What a scan gives: the greatest `move`, and the sum of the `work`.
+
+    A move is 0 if there is none, and at least `HIT` if it shortens the tour. It is one word because
+    each value that a native loop carries is computed apart.
+    """
+
+    move: Any
+    work: Any
 
 
 class Form(NamedTuple):
     """How to scan a list, how to reverse a path, and how to wrap the body of a loop."""
 
-    scan: Callable[..., Array]
+    scan: Callable[..., Found]
     turn: Callable[..., tuple[Array, Array]]
     body: Callable[..., Any]
-
-
-def is_hit(report: Array) -> Array:
-    """Whether a report holds a move."""
-    return report >= 1 << WORK_BITS
 
 
 def wrap(place: Array, n: int) -> Array:
@@ -36,32 +42,29 @@ def wrap(place: Array, n: int) -> Array:
     return jnp.where(place < 0, place + n, jnp.where(place >= n, place - n, place))
 
 
-def _sealed(body: Callable[..., Any]) -> Callable[..., Any]:
-    """`body` as one call that is never inlined, so all its results are ready before any is used.
+def _scan_in_turn(count: int, worth: Any, probe: Any, found: Found) -> Found:
+    """Join `probe(i)` to `found` while `worth(i)` holds, up to the first hit."""
 
-    XLA does not make a native function of a loop whose body has many independent operations, and
-    the search is then 15 times slower. A marked call counts as one operation.
-    """
-    return lambda *args: set_xla_metadata(
-        jax.jit(body)(*args), xla_cpu_small_call="true", inlineable="false"
-    )
+    def step(at: tuple[Array, Found]) -> tuple[Array, Found]:
+        i, (move, work) = at
+        new = probe(i)
+        return i + 1, Found(jnp.maximum(move, new.move), work + new.work)
 
-
-def _scan_in_turn(count: int, shift: int, worth: Any, probe: Any, report: Array) -> Array:
-    """Add `probe(i)` to `report` while `worth(i)` holds, up to a hit, whose `i` goes at `shift`."""
-    stop, report = lax.while_loop(
-        lambda at: (at[0] < count) & ~is_hit(at[1]) & worth(at[0]),
-        _sealed(lambda at: (at[0] + 1, at[1] + probe(at[0]))),
-        (np.int32(0), report),
-    )
-    return report + (jnp.maximum(stop - 1, 0) * is_hit(report) << shift)
+    return lax.while_loop(
+        lambda at: (at[0] < count) & (at[1].move < HIT) & worth(at[0]),
+        sealed(step),
+        (np.int32(0), found),
+    )[1]
 
 
-def _scan_at_once(count: int, shift: int, worth: Any, probe: Any, report: Array) -> Array:
+def _scan_at_once(count: int, worth: Any, probe: Any, found: Found) -> Found:
     steps = jnp.arange(count, dtype=np.int32)
-    each = jnp.where(jax.vmap(worth)(steps) & ~is_hit(report), jax.vmap(probe)(steps), 0)
-    hit = jnp.where(is_hit(each), steps, count).min()
-    return report + (each * (steps <= hit)).sum(dtype=np.int32) + (hit % count << shift)
+    each, wanted = jax.vmap(probe)(steps), jax.vmap(worth)(steps) & (found.move < HIT)
+    wanted &= steps <= jnp.where(wanted & (each.move >= HIT), steps, count).min()
+    return Found(
+        jnp.maximum(found.move, (each.move * wanted).max()),
+        found.work + (each.work * wanted).sum(dtype=np.int32),
+    )
 
 
 def _turn_by_swaps(cities: Array, places: Array, first: Array, length: Array) -> Any:
@@ -90,5 +93,5 @@ def _turn_at_once(cities: Array, places: Array, first: Array, length: Array) -> 
     return cities[mirrored(jnp.arange(n, dtype=np.int32))], mirrored(places)
 
 
-SEQUENTIAL = Form(_scan_in_turn, _turn_by_swaps, _sealed)
+SEQUENTIAL = Form(_scan_in_turn, _turn_by_swaps, sealed)
 WIDE = Form(_scan_at_once, _turn_at_once, lambda body: body)

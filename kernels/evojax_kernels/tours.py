@@ -6,9 +6,15 @@ the edges removed outweigh those added. That covers 2-opt, two 2-opt moves in a 
 segment of any length elsewhere, either way round (Or-opt). With asymmetric costs only the move that
 reverses nothing is made.
 
+If no move from t1 shortens the tour, a chain makes the one that gains most before it closes, and
+looks on from the closing edge (t1, t6). A chain is kept only if it reaches a shorter tour. This is
+the variable depth of Lin and Kernighan, "An effective heuristic algorithm for the
+traveling-salesman problem" (1973).
+
 The two forms make the same moves. They differ in how they scan a list and reverse a path.
 """
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -21,13 +27,13 @@ from jax import Array, lax
 from evojax_kernels import integers
 from evojax_kernels.native import forms, loop, read, write
 from evojax_kernels.sorting import inverse
-from evojax_kernels.tour_forms import SEQUENTIAL, WIDE, WORK_BITS, Form, is_hit, wrap
+from evojax_kernels.tour_forms import HIT, SEQUENTIAL, WIDE, Form, Found, wrap
 
 Cost = Callable[[Any, Array, Array], Array]
 """`cost(data, a, b)` of going from city `a` to city `b`."""
 
-# Where a report holds the kind of move, the places of t5 and t3 in their lists, and the side.
-_KIND, _FIFTH, _THIRD, _SIDE = (WORK_BITS + bits for bits in (0, 3, 7, 12))
+# Above its kind, a move holds the places of t5 and t3 in their lists, the side, and its promise.
+_FIFTH, _THIRD, _SIDE, _PROMISE = 3, 7, 12, 13
 _TWO_OPT, _TWICE, _SWAP_SEGMENTS, _TURN_SEGMENTS, _BRIDGE = map(np.int32, range(1, 6))
 # For each kind, its reversals `abc` (see `_span`) as hexadecimal digits that count t1.. from 1.
 # The cities of a double bridge are the starts of its four cuts in tour order, then their ends.
@@ -40,6 +46,8 @@ _REVERSALS = {
 }
 # The steps along neighbour lists from one cut of a kick to the next.
 _WALK = 3
+# With chains, the share of kicks whose cuts lie anywhere.
+_FAR = 0.25
 _ZERO = np.int32(0)
 
 
@@ -93,22 +101,55 @@ class _Search(NamedTuple):
     work: Array
 
 
-def improve(cost: Cost, graph: Graph, tour: Array, key: Array, kicks: int) -> tuple[Array, Array]:
+class _Past(NamedTuple):
+    """The tour before a chain, the chain's gain, and the total size of the terms of that."""
+
+    tour: _Tour
+    gain: Array
+    size: Array
+
+
+class _Chain(NamedTuple):
+    """The tour after `links` moves among the cities `ends`, and the last `move` found.
+
+    The closing edge lies on this `side` of t1. `gain` and `size` are as in `_Past`.
+    """
+
+    tour: _Tour
+    ends: Array
+    links: Any
+    side: Any
+    gain: Array
+    size: Array
+    move: Any
+    work: Array
+
+
+def improve(
+    cost: Cost, graph: Graph, tour: Array, key: Array, kicks: int, depth: int = 1
+) -> tuple[Array, Array]:
     """A tour that is no longer, and the work done: the costs read and the cities moved.
 
-    It descends, then `kicks` times makes a random double bridge and descends again, keeping the
-    outcome unless it is longer. `tour` has at least three cities. The result starts at city 0.
+    It descends by chains of up to `depth` moves, then `kicks` times makes a random double bridge
+    and descends again, keeping the outcome unless it is longer. `tour` has at least three cities.
+    The result starts at city 0.
     """
     _, n, width = graph.near.shape
-    walks = integers.below(key, (kicks + 1, 1 + 3 * _WALK), np.array([n] + [width] * 3 * _WALK))
+    walk_key, jump_key, coin_key = integers.fork(key, 3)
+    walks = integers.below(
+        walk_key, (kicks + 1, 1 + 3 * _WALK), np.array([n] + [width] * 3 * _WALK)
+    )
+    if depth > 1:
+        jumps = integers.coins(coin_key, (kicks + 1, 1), _FAR) & (np.arange(walks.shape[1]) > 0)
+        walks = jnp.where(jumps, width + integers.below(jump_key, walks.shape, n), walks)
     cities = tour.astype(np.int32)
-    cpu, wide = (functools.partial(search, form, cost) for form in (SEQUENTIAL, WIDE))
+    cpu, wide = (functools.partial(search, form, cost, depth) for form in (SEQUENTIAL, WIDE))
     both = forms(graph, cities, inverse(cities), walks, cpu=cpu, wide=wide)
     return both[:-1], both[-1]
 
 
 def search(
-    form: Form, cost: Cost, graph: Graph, cities: Array, places: Array, walks: Array
+    form: Form, cost: Cost, depth: int, graph: Graph, cities: Array, places: Array, walks: Array
 ) -> Array:
     """`improve` in one form, with a row of `walks` for each descent. The work comes last."""
     n = len(cities)
@@ -117,13 +158,13 @@ def search(
         best, queue, work = carry
         ends, gain, usable = _bridge(cost, graph, best, read(walks, i))
         usable &= i > 0
-        kicked = _apply(form, _Search(best, queue, gain * usable, work), _BRIDGE * usable, ends)
+        tour, moved = _moved(form, best, _BRIDGE * usable, ends)
         tour, queue, gain, work = lax.while_loop(
             lambda state: state.queue.size > 0,
-            form.body(functools.partial(_step, form, cost, graph)),
-            kicked,
+            form.body(functools.partial(_step, form, cost, depth, graph)),
+            _Search(tour, _queued(queue, ends, len(ends) * usable), gain * usable, work + moved),
         )
-        return jax.tree.map(functools.partial(jnp.where, gain >= 0), tour, best), queue, work + 8
+        return _either(gain >= 0, tour, best), queue, work + 8
 
     start = _Tour(cities, places, jnp.ones((), np.int32))
     everyone = _Queue(
@@ -137,38 +178,73 @@ def search(
     return jnp.append(jax.vmap(functools.partial(tour.beside, _ZERO))(steps), work)
 
 
-def _step(form: Form, cost: Cost, graph: Graph, state: _Search) -> _Search:
-    """Take cities from the queue until one has an improving move, and make it."""
-
-    def look(carry: Any) -> Any:
-        (ring, holds, head, size), _, report, work = carry
-        t1 = read(ring, head)
-        queue = _Queue(ring, write(holds, t1, 0), wrap(head + 1, len(ring)), size - 1)
-
-        def from_side(side: Array) -> Array:
-            return _Moves(cost, graph, state.tour, t1, side).first(form)
-
-        return queue, t1, form.scan(2, _SIDE, lambda _: True, from_side, _ZERO), work + report
-
-    queue, t1, report, work = lax.while_loop(
-        lambda carry: (carry[0].size > 0) & ~is_hit(carry[2]),  # type: ignore[arg-type]
-        form.body(look),
-        (state.queue, _ZERO, _ZERO, state.work),
-    )
-    moves = functools.partial(_Moves, cost, graph, state.tour, t1)  # type: ignore[arg-type]
-    kind, ends, gain = form.body(lambda report: moves(report >> _SIDE).decoded(report))(report)
-    gain, work = state.gain + jnp.where(kind > 0, gain, 0), work + report % (1 << _KIND)
-    return _apply(form, _Search(state.tour, queue, gain, work), kind, ends)
+def _either(condition: Array, tour: _Tour, otherwise: _Tour) -> _Tour:
+    return jax.tree.map(functools.partial(jnp.where, condition), tour, otherwise)
 
 
+def _step(form: Form, cost: Cost, depth: int, graph: Graph, state: _Search) -> _Search:
+    """Follow the chain from the first city of the queue."""
+    ring, holds, head, size = state.queue
+    t1 = read(ring, head)
+    queue = _Queue(ring, write(holds, t1, 0), wrap(head + 1, len(ring)), size - 1)
+
+    def link(chain: _Chain) -> _Chain:
+        past = _Past(state.tour, chain.gain, chain.size) if depth > 1 else None
+        moves = functools.partial(_Moves, cost, graph, chain.tour, past, t1)
+        move, work = form.scan(
+            2,
+            lambda i: (i == 0) | (chain.links == 0),
+            lambda i: moves(chain.side + i).best(form),
+            Found(_ZERO, chain.work),
+        )
+
+        def make(_: Array, chain: _Chain) -> _Chain:
+            at = functools.partial(_Moves, cost, graph, chain.tour, None, t1)
+            ends, gain, size = form.body(lambda move: at(move >> _SIDE & 1).decoded(move))(move)
+            tour, moved = _moved(form, chain.tour, move & 7, ends)
+            return chain._replace(
+                tour=tour,
+                ends=write(chain.ends, chain.links, ends),
+                links=chain.links + 1,
+                side=(tour.beside(t1, tour.way) != ends[-1]).astype(np.int32),
+                gain=chain.gain + gain,
+                size=chain.size + size,
+                work=chain.work + moved,
+            )
+
+        move *= (move >= HIT) | (chain.links < depth - 1)
+        return loop(0, move > 0, form.body(make), chain._replace(move=move, work=work))
+
+    zero, ends = jnp.zeros_like(state.gain), jnp.zeros((depth, 6), np.int32)
+    chain = _Chain(state.tour, ends, _ZERO, _ZERO, zero, zero, np.int32(1), state.work)
+    if depth > 1:
+        chain = lax.while_loop(lambda at: (at.move > 0) & (at.move < HIT), form.body(link), chain)
+        chain = chain._replace(tour=_either(chain.move >= HIT, chain.tour, state.tour))
+    else:
+        chain = link(chain)
+    hit = chain.move >= HIT
+    queue = _queued(queue, chain.ends.ravel(), 6 * chain.links * hit)
+    return _Search(chain.tour, queue, state.gain + chain.gain * hit, chain.work)
+
+
+@dataclasses.dataclass
 class _Moves:
-    """The moves that remove the edge after `t1` (side 0) or before it (side 1)."""
+    """The moves that remove the edge after `t1` (side 0) or before it (side 1).
 
-    def __init__(self, cost: Cost, graph: Graph, tour: _Tour, t1: Array, side: Array) -> None:
-        self.cost, self.graph, self.tour, self.t1, self.side = cost, graph, tour, t1, side
-        self.symmetric = len(graph.near) == 1
-        self.step = tour.way * (1 - 2 * side)
-        self.t2 = tour.beside(t1, self.step)
+    With a `past` they continue a chain, and need not shorten the tour.
+    """
+
+    cost: Cost
+    graph: Graph
+    tour: _Tour
+    past: _Past | None
+    t1: Array
+    side: Array
+
+    def __post_init__(self) -> None:
+        self.symmetric = len(self.graph.near) == 1
+        self.step = self.tour.way * (1 - 2 * self.side)
+        self.t2 = self.tour.beside(self.t1, self.step)
 
     def edge(self, odd: Array, even: Array) -> Array:
         if not self.symmetric:
@@ -187,67 +263,84 @@ class _Moves:
         t3, added = self.neighbour(self.t2, place)
         return t3, added, self.tour.beside(t3, jnp.where(after, self.step, -self.step)), after
 
-    def first(self, form: Form) -> Array:
-        """The report of the first move that improves the tour."""
-        removed = self.edge(self.t1, self.t2)
+    def removable(self, a: Array, b: Array) -> Any:
+        """A chain does not remove an edge that it added."""
+        if self.past is None:
+            return True
+        apart = abs(read(self.past.tour.places, a) - read(self.past.tour.places, b))
+        return (apart == 1) | (apart == len(self.tour.cities) - 1)
+
+    def best(self, form: Form) -> Found:
+        """The first move that shortens the tour, or else the most promising."""
+        ahead = self.edge(self.t1, self.t2)
+        size = abs(ahead)
+        if self.past is not None:
+            ahead, size = ahead + self.past.gain, size + self.past.size
         return form.scan(
             self.graph.near.shape[2] * (1 + self.symmetric),
-            _THIRD,
-            lambda i: self.third(i)[1] < removed,
-            functools.partial(self._with_t4, form, removed),
-            np.int32(1),
+            lambda i: self.third(i)[1] < ahead,
+            functools.partial(self._with_t4, form, ahead, size),
+            Found(_ZERO, np.int32(1)),
         )
 
-    def _with_t4(self, form: Form, out1: Array, i: Array) -> Array:
+    def _with_t4(self, form: Form, ahead: Array, size: Array, i: Array) -> Found:
         tour, t1, t2, step, n = self.tour, self.t1, self.t2, self.step, len(self.tour.cities)
         t3, in1, t4, after = self.third(i)
         r3, out2 = tour.rank(t3, t2, step), self.edge(t3, t4)
-        ahead, size = out1 - in1 + out2, abs(out1) + abs(in1) + abs(out2)
-        possible = (r3 < n - 1) & (after | (r3 > 1))
+        ahead, size = ahead - in1 + out2, size + abs(in1) + abs(out2)
+        possible = (r3 < n - 1) & (after | (r3 > 1)) & self.removable(t3, t4)
+        code = (self.side << _SIDE) + (i << _THIRD)
 
-        def with_t5(k: Array) -> Array:
+        def with_t5(k: Array) -> Found:
             t5, in2 = self.neighbour(t4, k)
             r5 = tour.rank(t5, t2, step)
 
-            def closes(way: Array) -> Array:
+            def move(way: Array, valid: Array, kind: Any) -> Array:
                 t6 = tour.beside(t5, way)
                 out3, in3 = self.edge(t5, t6), self.edge(t1, t6)
-                return _clear(ahead - in2 + out3 - in3, size + abs(in2) + abs(out3) + abs(in3))
+                gain, promise = ahead - in2 + out3, _ZERO
+                if self.past is not None:
+                    rest = (gain - self.neighbour(t6, _ZERO)[1]).astype(np.float32)
+                    promise = lax.bitcast_convert_type(rest, np.int32) >> _PROMISE << _PROMISE
+                hit = _clear(gain - in3, size + abs(in2) + abs(out3) + abs(in3))
+                promise = jnp.where(hit, HIT, promise)
+                valid &= (promise > 0) & self.removable(t5, t6)
+                return valid * (promise + code + (k << _FIFTH) + kind)
 
-            onward = (r5 < jnp.where(after, r3, r3 - 2)) & closes(step)
+            kind = jnp.where(after, _SWAP_SEGMENTS, _TWICE)
+            onward = move(step, r5 < jnp.where(after, r3, r3 - 2), kind)
             if not self.symmetric:
-                return (_SWAP_SEGMENTS * onward << _KIND) + 3
-            back = jnp.where(after, (r5 > 0) & (r5 <= r3), (r5 > r3) & (r5 < n - 1)) & closes(-step)
-            kind = jnp.where(after, jnp.where(onward, _SWAP_SEGMENTS, _TURN_SEGMENTS), _TWICE)
-            return (kind * (onward | back) << _KIND) + 5
+                return Found(onward, np.int32(3))
+            valid = jnp.where(after, (r5 > 0) & (r5 <= r3), (r5 > r3) & (r5 < n - 1))
+            back = move(-step, valid, jnp.where(after, _TURN_SEGMENTS, _TWICE))
+            return Found(jnp.maximum(onward, back), np.int32(5))
 
-        report: Any = np.int32(2)
+        found = Found(_ZERO, np.int32(2))
         if self.symmetric:
             in2 = self.edge(t1, t4)
-            report = (
-                _TWO_OPT * (possible & ~after & _clear(ahead - in2, size + abs(in2))) << _KIND
-            ) + 3
+            hit = possible & ~after & _clear(ahead - in2, size + abs(in2))
+            found = Found(hit * (HIT + code + _TWO_OPT), np.int32(3))
         return form.scan(
             self.graph.near.shape[2],
-            _FIFTH,
             lambda k: possible & (self.neighbour(t4, k)[1] < ahead),
             with_t5,
-            report,
+            found,
         )
 
-    def decoded(self, report: Array) -> tuple[Array, Array, Array]:
-        """The kind, the cities t1..t6 and the gain of a reported move."""
-        kind, t1, t2, step = report >> _KIND & 7, self.t1, self.t2, self.step
-        t3, _, t4, _ = self.third(report >> _THIRD & 31)
-        t5 = self.neighbour(t4, report >> _FIFTH & 15)[0]
+    def decoded(self, move: Array) -> tuple[Array, Array, Array]:
+        """The cities t1..t6 of a move, its gain, and the total size of the terms of that."""
+        kind, t1, t2, step = move & 7, self.t1, self.t2, self.step
+        t3, _, t4, _ = self.third(move >> _THIRD & 31)
+        t5 = self.neighbour(t4, move >> _FIFTH & 15)[0]
         onward = (kind != _TURN_SEGMENTS) & (
             self.tour.rank(t5, t2, step) < self.tour.rank(t3, t2, step)
         )
         t6 = self.tour.beside(t5, jnp.where(onward, step, -step))
         t5, t6 = (jnp.where(kind == _TWO_OPT, t4, t) for t in (t5, t6))
-        removed = self.edge(t1, t2) + self.edge(t3, t4) + self.edge(t5, t6)
-        added = self.edge(t3, t2) + self.edge(t5, t4) + self.edge(t1, t6)
-        return kind, jnp.stack([t1, t2, t3, t4, t5, t6]), removed - added
+        removed = self.edge(t1, t2), self.edge(t3, t4), self.edge(t5, t6)
+        added = self.edge(t3, t2), self.edge(t5, t4), self.edge(t1, t6)
+        ends = jnp.stack([t1, t2, t3, t4, t5, t6])
+        return ends, sum(removed) - sum(added), sum(map(abs, removed + added))
 
 
 def _clear(gain: Array, size: Array) -> Array:
@@ -258,12 +351,14 @@ def _clear(gain: Array, size: Array) -> Array:
 def _bridge(cost: Cost, graph: Graph, tour: _Tour, steps: Array) -> tuple[Array, Array, Array]:
     """A double bridge among nearby cities: its ends, its gain, and whether its four cuts differ.
 
-    `steps` holds a city, and then the places in neighbour lists that a walk from it takes.
+    `steps` holds a city, and then the places in neighbour lists that a walk from it takes. A
+    place past the end of a list is a jump to the city that far past it.
     """
     width = graph.near.shape[2]
     walk = [steps[0]]
     for step in steps[1:]:
-        walk.append(read(graph.near.ravel(), walk[-1] * width + step))
+        near = read(graph.near.ravel(), walk[-1] * width + step)
+        walk.append(jnp.where(step < width, near, step - width))
     a, b, c = (tour.rank(city, walk[0], tour.way) for city in walk[_WALK::_WALK])
     low, high = jnp.minimum(jnp.minimum(a, b), c), jnp.maximum(jnp.maximum(a, b), c)
     middle = a + b + c - low - high
@@ -276,8 +371,8 @@ def _bridge(cost: Cost, graph: Graph, tour: _Tour, steps: Array) -> tuple[Array,
     return ends, gain, (low > 0) & (middle > low) & (high > middle)
 
 
-def _apply(form: Form, state: _Search, kind: Array, ends: Array) -> _Search:
-    """Make a move among the cities `ends` and queue them. Kind 0 is no move."""
+def _moved(form: Form, tour: _Tour, kind: Array, ends: Array) -> tuple[_Tour, Array]:
+    """The tour after a move among the cities `ends`, and the work. Kind 0 is no move."""
     reversals = jnp.stack(
         [
             sum(
@@ -303,16 +398,20 @@ def _apply(form: Form, state: _Search, kind: Array, ends: Array) -> _Search:
         tour = _Tour(*form.turn(tour.cities, tour.places, first, length), way)
         return tour, work + length, i + 1, planned(tour, i + 1)
 
+    start = tour, _ZERO, _ZERO, planned(tour, 0)
+    return lax.while_loop(lambda carry: carry[3][0], form.body(reverse), start)[:2]
+
+
+def _queued(queue: _Queue, cities: Array, count: Array) -> _Queue:
+    """`queue` with the first `count` of `cities` in it."""
+
     def push(i: Array, carry: tuple[_Queue, Array]) -> tuple[_Queue, Array]:
         (ring, holds, head, size), held = carry
-        city = read(ends, i)
+        city = read(cities, i)
         ring, holds = write(ring, wrap(head + size, len(ring)), city), write(holds, city, 1)
-        return _Queue(ring, holds, head, size + 1 - held), read(holds, read(ends, i + 1))
+        return _Queue(ring, holds, head, size + 1 - held), read(holds, read(cities, i + 1))
 
-    start = state.tour, state.work, _ZERO, planned(state.tour, 0)
-    tour, work, *_ = lax.while_loop(lambda carry: carry[3][0], form.body(reverse), start)
-    queued = state.queue, read(state.queue.holds, ends[0])
-    return _Search(tour, loop(0, len(ends) * (kind > 0), push, queued)[0], state.gain, work)
+    return loop(0, count, push, (queue, read(queue.holds, cities[0])))[0]
 
 
 def _span(tour: _Tour, a: Array, b: Array, c: Array) -> tuple[Array, Array, Array]:

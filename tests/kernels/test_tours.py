@@ -40,10 +40,11 @@ def rearranged(tour, symmetric):
                     yield from (a + c + b[::-1] + d, a + c[::-1] + b + d)
 
 
-@pytest.mark.parametrize("symmetric", [True, False])
-def test_both_forms_stop_only_where_brute_force_finds_nothing(symmetric, quick_compile):
-    forms = tour_forms.SEQUENTIAL, tour_forms.WIDE
-    searches = [jax.jit(functools.partial(tours.search, form, cost)) for form in forms]
+@pytest.mark.parametrize(("symmetric", "depth"), [(True, 1), (True, 4), (False, 4)])
+def test_both_forms_stop_only_where_brute_force_finds_nothing(symmetric, depth, quick_compile):
+    # Only a CPU's compiler takes the marks of the sequential form.
+    forms = {tour_forms.SEQUENTIAL: jax.devices("cpu")[0], tour_forms.WIDE: jax.devices()[0]}
+    searches = {form: jax.jit(functools.partial(tours.search, form, cost, depth)) for form in forms}
     rng = np.random.default_rng(0)
     escapes = 0
     for trial in range(40):
@@ -54,7 +55,10 @@ def test_both_forms_stop_only_where_brute_force_finds_nothing(symmetric, quick_c
 
         def improved(tour, walks, graph=graph, matrix=matrix):
             inputs = graph, tour, tour.argsort().astype(np.int32), walks.astype(np.int32)
-            sequential, wide = (np.asarray(search(*inputs)) for search in searches)
+            sequential, wide = (
+                np.asarray(searches[form](*jax.device_put(inputs, device)))
+                for form, device in forms.items()
+            )
             np.testing.assert_array_equal(sequential, wide)
             assert sorted(wide[:-1]) == list(range(N)) and wide[0] == 0 and wide[-1] > N
             assert length(matrix, wide[:-1]) <= length(matrix, tour)
@@ -66,7 +70,8 @@ def test_both_forms_stop_only_where_brute_force_finds_nothing(symmetric, quick_c
             before, tour = length(matrix, tour), improved(tour, walks)
         assert min(length(matrix, other) for other in rearranged(tour, symmetric)) >= before
         for _ in range(5):
-            tour = improved(tour, rng.integers(0, N - 1, walks.shape))
+            # Past the end of a list, a step is a jump.
+            tour = improved(tour, rng.integers(0, [N] + [2 * N - 1] * 9, walks.shape))
         escapes += length(matrix, tour) < before
     assert escapes, "kicks must leave some local optima"
 
@@ -74,6 +79,6 @@ def test_both_forms_stop_only_where_brute_force_finds_nothing(symmetric, quick_c
 def test_lowers_for_accelerators():
     graph = jax.tree.map(jnp.asarray, graph_of(np.ones((N, N), np.float32), True))
     key = np.zeros(2, np.uint32)
-    search = jax.jit(jax.vmap(lambda tour: tours.improve(cost, graph, tour, key, KICKS)))
+    search = jax.jit(jax.vmap(lambda tour: tours.improve(cost, graph, tour, key, KICKS, 4)))
     exported = jax.export.export(search, platforms=["cuda", "tpu"])(np.zeros((4, N), np.int32))
     assert "small_call" not in exported.mlir_module()

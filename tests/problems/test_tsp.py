@@ -4,12 +4,14 @@ import tracemalloc
 import jax
 import numpy as np
 import pytest
+from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import pairwise_distances
 
 import evojax_lib as ex
 from evojax_lib.plots.tours import tour as plot_tour
 from evojax_lib.problems.routing import tsp
 from evojax_lib.problems.routing.neighbours import neighbours
+from evojax_lib.problems.routing.reduced import reduced
 
 SHORT = {"algorithm": ex.GA(pop_size=8), "max_generations": 5, "history": 0}
 
@@ -31,6 +33,27 @@ def test_the_defaults_come_within_half_a_percent(data):
     result = ex.solve(problem)
     assert result.f == problem.length(result.x) <= 1.005 * 2579
     assert result.generations * 64 < result.evals <= 1_000_000
+
+
+def test_costs_without_geometry_come_close_to_the_assignment_bound():
+    rng = np.random.default_rng(4)
+    matrix = rng.integers(1, 1000, (200, 200)).astype(float)
+    np.fill_diagonal(matrix, 1e6)
+    bound = matrix[linear_sum_assignment(matrix)].sum()
+    # A toll for entering each city lengthens all tours alike, but hides the cheap edges.
+    tolls = rng.integers(0, 5000, 200)
+    problem = tsp(distances=matrix + tolls, kicks=300)
+    assert problem(improved(problem, np.arange(200))[0]) - tolls.sum() <= 1.02 * bound
+
+
+@pytest.mark.parametrize("directed", [True, False])
+@pytest.mark.parametrize("values", [[7], [0, 1], [-3, 0.5, 9, 1e10]])
+def test_reduced_costs_shorten_all_tours_alike(values, directed):
+    matrix = np.random.default_rng(5).choice(values, (6, 6))
+    matrix = matrix if directed else matrix + matrix.T
+    guide = reduced(matrix, directed)
+    assert np.ptp(lengths(matrix, all_tours(6)) - lengths(guide, all_tours(6))) < 1e-4
+    assert directed or (guide == guide.T).all()
 
 
 def test_lengths_past_float32_are_ranked_and_reported_exactly(quick_compile):
@@ -92,6 +115,8 @@ def test_neighbours_hold_the_nearest_and_reach_out_of_a_cluster():
     )
     two = np.r_[points[:50], points[50:100] + 100]
     assert (tsp(coordinates=two).args[0].near[0, :50] >= 50).any()
+    apart = pairwise_distances(two)
+    assert (neighbours(lambda a, b: apart[a, b], 100, None, spread=True)[:50] >= 50).any()
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4])

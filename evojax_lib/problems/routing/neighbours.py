@@ -8,14 +8,19 @@ import numpy as np
 WIDTH = 12
 # The nearest cities of a cluster all lie in it, so the nearest few in each quadrant are listed too.
 _PER_QUADRANT = 2
+# Without coordinates, this many are listed that no city listed before them is nearer to.
+_UNSHADOWED = 8
 _CELL_CITIES = 64
 _CELLS_SEARCHED = 16
 
 
-def neighbours(cost: Callable[..., Any], n: int, points: np.ndarray | None) -> np.ndarray:
+def neighbours(
+    cost: Callable[..., Any], n: int, points: np.ndarray | None, spread: bool = False
+) -> np.ndarray:
     """`(n, min(WIDTH, n - 1))` other cities for each city, by `cost(city, other)`, in no order.
 
     With `points`, only the cells around each city are searched, so the time is about linear in `n`.
+    Without them, `spread` makes the lists reach out of clusters.
     """
     width = min(WIDTH, n - 1)
     near = np.empty((n, width), np.int32)
@@ -23,6 +28,8 @@ def neighbours(cost: Callable[..., Any], n: int, points: np.ndarray | None) -> n
         costs = np.where(own[:, None] == others, np.inf, cost(own[:, None], others))
         if points is not None and width == WIDTH:
             _favour_quadrants(costs, points[own], points[others])
+        elif spread and width == WIDTH:
+            _favour_unshadowed(costs, cost)
         near[own] = others[np.argpartition(costs, width - 1)[:, :width]]
     return near
 
@@ -37,6 +44,16 @@ def _favour_quadrants(costs: np.ndarray, own: np.ndarray, others: np.ndarray) ->
             exists = inside[rows, nearest] < np.inf
             costs[rows[exists], nearest[exists]] = -np.inf
             inside[rows, nearest] = np.inf
+
+
+def _favour_unshadowed(costs: np.ndarray, cost: Callable[..., Any]) -> None:
+    rows, left = np.arange(len(costs)), costs.copy()
+    for _ in range(_UNSHADOWED):
+        nearest = left.argmin(1)
+        exists = left[rows, nearest] < np.inf
+        costs[rows[exists], nearest[exists]] = -np.inf
+        left[rows, nearest] = np.inf
+        left[cost(nearest[:, None], np.arange(costs.shape[1])) <= left] = np.inf
 
 
 def _cells(n: int, points: np.ndarray | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:

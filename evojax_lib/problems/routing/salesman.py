@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -19,12 +20,15 @@ from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.routing import metrics, tsplib
 from evojax_lib.problems.routing.instance import MAX_CITIES, MAX_MATRIX_CITIES, MAX_VALUE, Instance
 from evojax_lib.problems.routing.neighbours import neighbours
+from evojax_lib.problems.routing.reduced import reduced
 from evojax_lib.spaces import Permutation
 from evojax_lib.spaces.checks import first
 
 # Up to this many cities, distances between coordinates are looked up rather than computed.
 _TABLE_CITIES = 2000
 _MAX_KICKS = 100_000
+# The most moves in a chain, for an explicit matrix.
+_DEPTH = 10
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
@@ -108,13 +112,18 @@ def tsp(
         raise TypeError(f"tsp: improve must be True or False, not {improve!r}.")
     kicks = n // 4 if kicks is None else int_between("tsp: kicks", kicks, 0, _MAX_KICKS)
     costs, x64 = _costs(instance)
-    searched = improve and n > 2
+    graph, search = tours.Graph(costs, None, None), None
+    if improve and n > 2:
+        leaving = functools.partial(_discounted, instance, costs)
+        graph = _graph(instance, costs, leaving)
+        guide = None if instance.matrix is None else _guide(instance, leaving, x64)
+        search = functools.partial(_improve, kicks=kicks, guide=guide)
     return TSP(
         _length,
         Permutation(n),
         constraints=_missing_edges if len(instance.fixed_edges) else None,
-        args=(_graph(instance, costs) if searched else tours.Graph(costs, None, None),),
-        improve=functools.partial(_improve, kicks=kicks) if searched else None,
+        args=(graph,),
+        improve=search,
         x64=x64,
         name=instance.name,
         optimum=None if optimum is None else float(to_float("tsp: optimum", optimum, np.float64)),
@@ -134,10 +143,14 @@ def _missing_edges(tour: Array, graph: tours.Graph) -> Array:
     return (~((after[a] == b) | ((after[b] == a) & (not costs.directed)))).sum()
 
 
-def _improve(tour: Array, key: Array, graph: tours.Graph, *, kicks: int) -> tuple[Array, Array]:
+def _improve(
+    tour: Array, key: Array, graph: tours.Graph, *, kicks: int, guide: tours.Graph | None
+) -> tuple[Array, Array]:
     """An evaluation reads `n` distances, so `n` distances read or cities moved count as one."""
+    # The guide is not among the problem's `args`, by which stored checkpoints know the problem.
+    graph, depth = (graph, 1) if guide is None else (guide, _DEPTH)
     graph = jax.tree.map(jnp.asarray, graph._replace(data=graph.data.replace(fixed_edges=None)))
-    better, work = tours.improve(_Costs.discounted, graph, tour, keys.to_words(key), kicks)
+    better, work = tours.improve(_Costs.discounted, graph, tour, keys.to_words(key), kicks, depth)
     return better.astype(tour.dtype), -(-work // len(tour))
 
 
@@ -210,18 +223,29 @@ def _costs(instance: Instance) -> tuple[_Costs, bool]:
     return _Costs(table, edges, partners, bonus, n, metric, instance.directed), x64
 
 
-def _graph(instance: Instance, costs: _Costs) -> tours.Graph:
+def _discounted(instance: Instance, costs: _Costs, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    if costs.partners is None:
+        return instance.distance(a, b)
+    fixed = (costs.partners[a, 0] == b) | (costs.partners[a, 1] == b)
+    return instance.distance(a, b) - costs.bonus * fixed
+
+
+def _guide(instance: Instance, leaving: Callable[..., Any], x64: bool) -> tours.Graph:
+    """What local search reads in place of an explicit matrix: its reduced costs."""
     n = instance.size
+    matrix = reduced(leaving(*np.ogrid[:n, :n]), instance.directed)
+    matrix = matrix if x64 else matrix.astype(np.float32)
+    costs = _Costs(matrix.ravel(), None, None, None, n, None, instance.directed)
+    return _graph(instance, costs, lambda a, b: matrix[a, b], spread=True)
 
-    def leaving(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        if costs.partners is None:
-            return instance.distance(a, b)
-        fixed = (costs.partners[a, 0] == b) | (costs.partners[a, 1] == b)
-        return instance.distance(a, b) - costs.bonus * fixed
 
+def _graph(
+    instance: Instance, costs: _Costs, leaving: Callable[..., Any], spread: bool = False
+) -> tours.Graph:
+    n = instance.size
     near, near_costs = [], []
     for cost in (lambda a, b: leaving(b, a), leaving) if instance.directed else (leaving,):
-        others = neighbours(cost, n, instance.coordinates)
+        others = neighbours(cost, n, instance.coordinates, spread)
         prices = cost(np.arange(n)[:, None], others)
         near.append(np.take_along_axis(others, prices.argsort(kind="stable"), 1))
         near_costs.append(np.sort(prices))
