@@ -34,7 +34,7 @@ def our_bits(pop_size: int, bits: int, generations: int, runs: int) -> Work:
     return _solver(ex.problems.onemax(bits), ex.GA(pop_size=pop_size), generations, runs)
 
 
-def pymoo_bits(pop_size: int, bits: int, generations: int) -> Work:
+def pymoo_bits(pop_size: int, bits: int, generations: int, runs: int) -> Work:
     """The same operators, in its fastest form: a vectorised objective and no duplicate check."""
     from pymoo.algorithms.soo.nonconvex.ga import GA
     from pymoo.core.problem import Problem
@@ -56,7 +56,10 @@ def pymoo_bits(pop_size: int, bits: int, generations: int) -> Work:
             eliminate_duplicates=False,
         )
         problem = OneMax(n_var=bits, xl=0, xu=1, vtype=bool)
-        return generations, -minimize(problem, algorithm, ("n_gen", generations), seed=1).F[0]
+        results = [
+            minimize(problem, algorithm, ("n_gen", generations), seed=i) for i in range(runs)
+        ]
+        return runs * generations, -np.median([result.F[0] for result in results])
 
     return work
 
@@ -89,11 +92,12 @@ def evosax_reals(pop_size: int, dim: int, generations: int) -> Work:
 
 
 def _bits(pop_size: int, bits: int, generations: int) -> Row:
-    sizes = pop_size, bits, generations
+    sizes = pop_size, bits, generations, 5
     return Row(
         f"ga/bits-{pop_size}x{bits}",
-        f"GA on OneMax, {generations} generations; unit: a generation; quality: most ones",
-        {"ours": partial(our_bits, *sizes, 5), "pymoo": partial(pymoo_bits, *sizes)},
+        f"GA on OneMax, {generations} generations; unit: a generation; "
+        "quality: most ones, the median of 5 runs",
+        {"ours": partial(our_bits, *sizes), "pymoo": partial(pymoo_bits, *sizes)},
         100,
     )
 

@@ -10,7 +10,7 @@ from evojax_kernels import bitstrings, integers, random, spreads
 from evojax_lib.core.arrays import to_int
 from evojax_lib.core.space import Box, Space
 from evojax_lib.core.struct import setting, static
-from evojax_lib.operators.variation import Crossover, Mutation
+from evojax_lib.operators.variation import Complementary, Mutation, twice
 from evojax_lib.spaces import Binary, Integer
 from evojax_lib.spaces.integer import Discrete
 
@@ -20,7 +20,7 @@ def is_vector(space: Space) -> bool:
     return space.has_vector or isinstance(space, Box)
 
 
-class Exchange(Crossover):
+class Exchange(Complementary):
     """Takes each variable from one parent or the other. A subclass says from which."""
 
     def handles(self, space: Space) -> bool:
@@ -31,10 +31,17 @@ class Exchange(Crossover):
         raise NotImplementedError
 
     def combine(self, key: Array, space: Any, first: Array, second: Array) -> Array:
-        mask = self._from_second(key, len(first), space.size)
-        if isinstance(space, Binary):
-            return first ^ ((first ^ second) & mask)
-        return jnp.where(bitstrings.unpack(mask, space.size), second, first)
+        return _exchanged(space, self._from_second(key, len(first), space.size), first, second)
+
+    def siblings(self, key: Array, space: Any, first: Array, second: Array) -> Array:
+        masks = self._from_second(key, (len(first) + 1) // 2, space.size)
+        return _exchanged(space, twice(masks, len(first)), first, second)
+
+
+def _exchanged(space: Space, mask: Array, first: Array, second: Array) -> Array:
+    if isinstance(space, Binary):
+        return first ^ ((first ^ second) & mask)
+    return jnp.where(bitstrings.unpack(mask, space.size), second, first)
 
 
 class Uniform(Exchange):

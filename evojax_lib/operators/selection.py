@@ -25,15 +25,28 @@ def as_fitness(name: str, f: Any) -> Fitness:
     return Fitness.of(jnp.asarray(values))
 
 
-def tournament(key: Array, score: Array, n: int, size: int = 2) -> Array:
+def tournament(key: Array, score: Array, n: int, size: int = 2, balanced: bool = False) -> Array:
     """The rows that win `n` tournaments of `size` uniform entrants: the lowest `score` wins."""
+    rows = len(score)
 
     def meet(leader: Array, entrant: Array) -> tuple[Array, None]:
         wins = sorting.pick(score, entrant) < sorting.pick(score, leader)
         return jnp.where(wins, entrant, leader), None
 
-    entrants = integers.below(key, (size, n), len(score))
+    if balanced and n >= rows:
+        entrants = _dealt(key, size, -(-n // rows) * rows)[:, :n] % rows
+    else:
+        entrants = integers.below(key, (size, n), rows)
     return lax.scan(meet, entrants[0], entrants[1:], unroll=8)[0]
+
+
+def _dealt(key: Array, hands: int, n: int) -> Array:
+    """A shuffle of `0..n-1`, cut at a random place for each hand."""
+    order_key, cut_key = integers.fork(key)
+    # Few enough random bits that a small population is sorted in one pass, and that ties are rare.
+    key_bits = min((n - 1).bit_length() + 10, 32)
+    deck = sorting.argsort(random.bits(order_key, (n,)) >> (32 - key_bits), key_bits)
+    return sorting.pick(deck[None], (integers.below(cut_key, (hands, 1), n) + np.arange(n)) % n)
 
 
 def spin(weights: Array, words: Array) -> Array:
@@ -70,15 +83,21 @@ _choose = jax.jit(lambda selection, *rest: selection.choose(*rest), static_argnu
 
 
 class Tournament(Selection):
-    """The best of `size` candidates, drawn uniformly with replacement."""
+    """The best of `size` candidates, drawn uniformly with replacement.
+
+    Attributes:
+        balanced: When at least a population's worth is chosen, deal the entrants from a shuffle of
+            it. The chances are the same, but no candidate is left out by luck.
+    """
 
     size: int = static(2)
+    balanced: bool = static(False)
 
     def checked(self) -> Self:
         return self.replace(size=to_int("Tournament: size", self.size, 1))
 
     def choose(self, key: Array, fitness: Fitness, n: int) -> Array:
-        return tournament(key, fitness.score, n, self.size)
+        return tournament(key, fitness.score, n, self.size, self.balanced)
 
 
 class Truncation(Selection):

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import integers
 from evojax_lib.core import keys
@@ -47,6 +47,14 @@ class Crossover(Struct):
         second = space.check("second", second, (rows_of(first),))
         operator = checked_operator("crossover", self, space)
         return _cross_candidates(keys.to_words(key), space, operator, first, second)
+
+
+class Complementary(Crossover):
+    """A crossover that can share out a couple's variables between its two children."""
+
+    def siblings(self, key: Array, space: Any, first: PyTree, second: PyTree) -> PyTree:
+        """`combine`, with the same draws for rows 2i and 2i + 1."""
+        raise NotImplementedError
 
 
 class Mutation(Struct):
@@ -125,24 +133,44 @@ class DefaultMutation(Mutation):
 
 
 def cross(
-    key: Array, space: Space, crossover: Any, first: PyTree, second: PyTree, allowed: Any = True
+    key: Array,
+    space: Space,
+    crossover: Any,
+    first: PyTree,
+    second: PyTree,
+    allowed: Any = True,
+    couples: bool = False,
 ) -> PyTree:
-    """A child for each row of the parents' genomes. Rows not `allowed` copy the first parent."""
-    parts, rows = parts_of(space), rows_of(first)
+    """A child for each row of the parents' genomes. Rows not `allowed` copy the first parent.
+
+    With `couples`, rows 2i and 2i + 1 hold the same parents in either order. Where crossover only
+    exchanges variables, each of their children then gets what the other does not.
+    """
+    parts, rows, operators = parts_of(space), rows_of(first), assign("crossover", crossover, space)
     coin_key, *part_keys = integers.fork(key, 1 + len(parts))
+    couples = couples and all(isinstance(operator, Complementary) for operator in operators)
     children = []
     for own_key, part, operator, a, b in zip(
         part_keys,
         parts,
-        assign("crossover", crossover, space),
+        operators,
         split_parts(space, first),
         split_parts(space, second),
         strict=True,
     ):
         # All parts toss the same coin, so a candidate is crossed as a whole.
-        crossed = integers.coins(coin_key, (rows,), operator.probability) & allowed
-        children.append(select(crossed, operator.combine(own_key, part, a, b), a))
+        crossed = integers.coins(coin_key, (rows,), operator.probability)
+        if couples:
+            crossed, child = twice(crossed[::2], rows), operator.siblings(own_key, part, a, b)
+        else:
+            child = operator.combine(own_key, part, a, b)
+        children.append(select(crossed & allowed, child, a))
     return join_parts(space, children)
+
+
+def twice(draws: Array, rows: int) -> Array:
+    """A draw for each couple as one for each of its `rows`."""
+    return lax.optimization_barrier(draws).repeat(2, 0)[:rows]
 
 
 def mutate(key: Array, space: Space, mutation: Any, genomes: PyTree, forced: Any = None) -> PyTree:
@@ -173,10 +201,11 @@ def vary(
     first: PyTree,
     second: PyTree,
     allowed: Any = True,
+    couples: bool = False,
 ) -> PyTree:
     """`cross`, then `mutate`."""
     cross_key, mutate_key = integers.fork(key)
-    children = cross(cross_key, space, crossover, first, second, allowed)
+    children = cross(cross_key, space, crossover, first, second, allowed, couples)
     return mutate(mutate_key, space, mutation, children)
 
 

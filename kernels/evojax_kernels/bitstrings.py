@@ -3,6 +3,8 @@
 Bit `i` is bit `i % 32` of word `i // 32`. The spare bits of the last word are always 0.
 """
 
+import itertools
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -12,8 +14,8 @@ from evojax_kernels import integers, random
 
 _ONES = np.uint32(0xFFFFFFFF)
 _PLACES = np.arange(32, dtype=np.uint32)
-# `bernoulli` walks along blocks of this many words at once, in this many jumps for each loop trip.
-_BLOCK, _JUMPS = 32, 8
+# `bernoulli` walks along blocks of up to this many words, in this many jumps for each loop trip.
+_BLOCK, _JUMPS = 256, 8
 
 
 def words_for(n: int) -> int:
@@ -69,20 +71,21 @@ def bernoulli(key: Array, rows: int, n: int, rate: ArrayLike) -> Array:
     rather than for each bit.
     """
     words = words_for(n)
-    blocks = -(-words // _BLOCK)
-    width = -(-words // blocks)
-    end = min(n, 32 * width)
+    width, end = (1, n) if words == 1 else (block := min(4 * words, _BLOCK), 32 * block)
+    firsts = jnp.arange(0, rows * words, width, dtype=np.int32)
     decay = jnp.maximum(-jnp.log1p(-jnp.asarray(rate, np.float32)), 1e-30)
 
     def walk(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        key, place, strings = carry
+        key, place, flat = carry
         key, draw_key = random.split(key)
         u = integers.fraction(random.bits(draw_key, (_JUMPS, len(place))))
-        for gap in jnp.minimum(-jnp.log(u) / decay, end).astype(np.int32):
-            place = place + gap + 1
-            strings |= single(place, width)
-        return key, place, strings
+        gaps = jnp.minimum(-jnp.log(u) / decay, end).astype(np.int32)
+        places = jnp.stack(list(itertools.accumulate(gaps + 1, initial=place))[1:])
+        bits = (places < end).astype(np.uint32) << (places & 31).astype(np.uint32)
+        owners = firsts + jnp.minimum(places >> 5, width - 1)
+        flat = flat.at[owners].add(bits, mode="promise_in_bounds", wrap_negative_indices=False)
+        return key, jnp.minimum(places[-1], end), flat
 
-    start = jnp.full(rows * blocks, -1, np.int32), jnp.zeros((rows * blocks, width), np.uint32)
-    strings = lax.while_loop(lambda carry: carry[1].min() < end - 1, walk, (key, *start))[2]
-    return strings.reshape(rows, blocks * width)[:, :words] & prefix(n, n)
+    start = key, jnp.full_like(firsts, -1), jnp.zeros(len(firsts) * width, np.uint32)
+    flat = lax.while_loop(lambda carry: carry[1].min() < end - 1, walk, start)[2]
+    return flat[: rows * words].reshape(rows, words) & prefix(n, n)

@@ -31,6 +31,15 @@ def asks(algorithm, space, fn, generations, **more):
     return np.stack(seen), state
 
 
+def test_a_couples_children_share_out_its_bits():
+    algorithm = ex.GA(mutation=op.BitFlip(0), pop_size=9)
+    (parents, children), _ = asks(algorithm, ex.Binary(70), lambda xs: xs.sum(1), 2)
+    couples = (parents[:, None].astype(int) + parents).reshape(-1, 70)
+    siblings = children[:8].reshape(4, 2, 70).sum(1)
+    assert (siblings[:, None] == couples).all(2).any(1).all()
+    assert not (children[:, None] == parents).all(2).any(1).all()
+
+
 @pytest.mark.parametrize("algorithm", [ex.Restart(ex.GA()), ex.CCGA()], ids=["GA", "CCGA"])
 def test_a_mixture_of_every_encoding_needs_no_operators(algorithm):
     result = ex.minimize(mixed_loss, MIXED, algorithm, target=1e-4, max_evals=30_000)

@@ -24,6 +24,7 @@ RANKS = np.argsort(np.argsort(F))
         (op.LinearRank(1.6), (1.6 - 0.3 * RANKS) / 5),
         (op.Truncation(0.6), (RANKS < 3) / 3),
         (op.Tournament(), ((5 - RANKS) ** 2 - (4 - RANKS) ** 2) / 5**2),
+        (op.Tournament(balanced=True), ((5 - RANKS) ** 2 - (4 - RANKS) ** 2) / 5**2),
         (op.Tournament(4), ((5 - RANKS) ** 4 - (4 - RANKS) ** 4) / 5**4),
     ],
 )
@@ -31,6 +32,12 @@ def test_frequencies_match_their_theory(rule, chances):
     counts = np.bincount(rule(0, F, 20_000), minlength=5)
     assert not counts[chances == 0].any()
     assert stats.chisquare(counts[chances > 0], 20_000 * chances[chances > 0]).pvalue > 1e-3
+
+
+def test_balanced_tournaments_give_the_best_all_its_turns():
+    for key in range(20):
+        winners = op.Tournament(3, balanced=True)(key, np.arange(1000.0))
+        assert (winners == 0).sum() == 3
 
 
 def test_the_worked_roulette():

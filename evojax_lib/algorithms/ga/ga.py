@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import integers
 from evojax_lib.algorithms.ga.genetic import Genetic
@@ -42,7 +42,7 @@ class GA(Genetic):
         pop_size: 64 by default.
     """
 
-    selection: Selection = Tournament()
+    selection: Selection = Tournament(balanced=True)
     survival: Survival = Competition()
     pairing: Pairing = RandomPairs()
 
@@ -82,7 +82,7 @@ class GA(Genetic):
     def _breed(
         self, key: Array, space: Any, first: PyTree, second: PyTree, allowed: Array
     ) -> PyTree:
-        return vary(key, space, self.crossover, self.mutation, first, second, allowed)
+        return vary(key, space, self.crossover, self.mutation, first, second, allowed, True)
 
     def _propose(self, key: Array, search: Population, task: Task) -> tuple[PyTree, Any]:
         rows, (select_key, breed_key) = self._rows(task), integers.fork(key)
@@ -91,7 +91,9 @@ class GA(Genetic):
         allowed = self.pairing.allows(fitness[pool[::2]], fitness[pool[1::2]]).repeat(2)[:rows]
         starting, offset = self._unseen(search, task)
         mothers = jnp.where(starting, offset + jnp.arange(rows, dtype=np.int32), pool[:rows])
-        first, second = (take(search.genomes, own) for own in (mothers, partners(pool)[:rows]))
+        # Without the barrier, XLA repeats the selection inside its loop over the genes.
+        parents = lax.optimization_barrier((mothers, partners(pool)[:rows]))
+        first, second = (take(search.genomes, own) for own in parents)
         children = self._breed(breed_key, task.space, first, second, allowed)
         return select(starting, first, children), None
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_lib.core.problem import Problem
 from evojax_lib.problems.checks import int_between
@@ -93,7 +93,10 @@ def _blocks(name: str, dim: int, table: np.ndarray) -> Problem:
 
 
 def _ones(x: Array) -> Array:
-    return x.sum(dtype=float)
+    """XLA widens every term before a sum, so four are first counted as the bytes of one word."""
+    fours = jnp.pad(x.astype(bool), (0, -len(x) % 4)).astype(np.uint8).reshape(-1, 4)
+    counts = lax.population_count(lax.bitcast_convert_type(fours, np.uint32))
+    return counts.astype(np.int32).sum(dtype=float)
 
 
 def _leading_ones(x: Array) -> Array:
