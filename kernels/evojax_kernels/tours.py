@@ -93,7 +93,7 @@ class _Queue(NamedTuple):
 
 
 class _Search(NamedTuple):
-    """A descent: how much shorter its tour is than the best, and all the work so far."""
+    """A descent: without chains, how much shorter its tour is than the best; and all the work."""
 
     tour: _Tour
     queue: _Queue
@@ -102,9 +102,13 @@ class _Search(NamedTuple):
 
 
 class _Past(NamedTuple):
-    """The tour before a chain, the chain's gain, and the total size of the terms of that."""
+    """The tour before a chain of `links` moves, their gain, and the total size of its terms.
+
+    The gain leaves out the closing edge, whose cost may be so large as to round the rest away.
+    """
 
     tour: _Tour
+    links: Array
     gain: Array
     size: Array
 
@@ -154,8 +158,8 @@ def search(
     """`improve` in one form, with a row of `walks` for each descent. The work comes last."""
     n = len(cities)
 
-    def attempt(i: Array, carry: tuple[_Tour, _Queue, Array]) -> tuple[_Tour, _Queue, Array]:
-        best, queue, work = carry
+    def attempt(i: Array, carry: Any) -> tuple[_Tour, Array, _Queue, Array]:
+        best, record, queue, work = carry
         ends, gain, usable = _bridge(cost, graph, best, read(walks, i))
         usable &= i > 0
         tour, moved = _moved(form, best, _BRIDGE * usable, ends)
@@ -164,13 +168,21 @@ def search(
             form.body(functools.partial(_step, form, cost, depth, graph)),
             _Search(tour, _queued(queue, ends, len(ends) * usable), gain * usable, work + moved),
         )
-        return _either(gain >= 0, tour, best), queue, work + 8
+        if depth > 1:
+            # Rounding spoils a gain if a huge cost came and went. Beside chains, a sum is cheap.
+            length = loop(0, n, functools.partial(extended, tour), jnp.zeros_like(record))
+            gain, record, work = record - length, jnp.minimum(record, length), work + n
+        return _either(gain >= 0, tour, best), record, queue, work + 8
+
+    def extended(tour: _Tour, city: Array, length: Array) -> Array:
+        return length + cost(graph.data, city, tour.beside(city, tour.way))
 
     start = _Tour(cities, places, jnp.ones((), np.int32))
     everyone = _Queue(
         jnp.append(cities, _ZERO), jnp.ones(n, np.int32), start.way - 1, start.way * n
     )
-    tour, _, work = loop(0, len(walks), form.body(attempt), (start, everyone, _ZERO))
+    unknown = jnp.full_like(cost(graph.data, _ZERO, _ZERO), np.inf)
+    tour, *_, work = loop(0, len(walks), form.body(attempt), (start, unknown, everyone, _ZERO))
     way = tour.way
     if len(graph.near) == 1:
         way = jnp.where(tour.beside(_ZERO, way) < tour.beside(_ZERO, -way), way, -way)
@@ -189,7 +201,7 @@ def _step(form: Form, cost: Cost, depth: int, graph: Graph, state: _Search) -> _
     queue = _Queue(ring, write(holds, t1, 0), wrap(head + 1, len(ring)), size - 1)
 
     def link(chain: _Chain) -> _Chain:
-        past = _Past(state.tour, chain.gain, chain.size) if depth > 1 else None
+        past = _Past(state.tour, chain.links, chain.gain, chain.size) if depth > 1 else None
         moves = functools.partial(_Moves, cost, graph, chain.tour, past, t1)
         move, work = form.scan(
             2,
@@ -199,7 +211,7 @@ def _step(form: Form, cost: Cost, depth: int, graph: Graph, state: _Search) -> _
         )
 
         def make(_: Array, chain: _Chain) -> _Chain:
-            at = functools.partial(_Moves, cost, graph, chain.tour, None, t1)
+            at = functools.partial(_Moves, cost, graph, chain.tour, past, t1)
             ends, gain, size = form.body(lambda move: at(move >> _SIDE & 1).decoded(move))(move)
             tour, moved = _moved(form, chain.tour, move & 7, ends)
             return chain._replace(
@@ -207,8 +219,8 @@ def _step(form: Form, cost: Cost, depth: int, graph: Graph, state: _Search) -> _
                 ends=write(chain.ends, chain.links, ends),
                 links=chain.links + 1,
                 side=(tour.beside(t1, tour.way) != ends[-1]).astype(np.int32),
-                gain=chain.gain + gain,
-                size=chain.size + size,
+                gain=gain,
+                size=size,
                 work=chain.work + moved,
             )
 
@@ -224,7 +236,12 @@ def _step(form: Form, cost: Cost, depth: int, graph: Graph, state: _Search) -> _
         chain = link(chain)
     hit = chain.move >= HIT
     queue = _queued(queue, chain.ends.ravel(), 6 * chain.links * hit)
-    return _Search(chain.tour, queue, state.gain + chain.gain * hit, chain.work)
+    gain = state.gain
+    if depth == 1:
+        t1, t6 = chain.ends[0, 0], chain.ends[0, 5]
+        closing = _Moves(cost, graph, chain.tour, None, t1, chain.move >> _SIDE & 1).edge(t1, t6)
+        gain += (chain.gain - closing) * hit
+    return _Search(chain.tour, queue, gain, chain.work)
 
 
 @dataclasses.dataclass
@@ -270,12 +287,18 @@ class _Moves:
         apart = abs(read(self.past.tour.places, a) - read(self.past.tour.places, b))
         return (apart == 1) | (apart == len(self.tour.cities) - 1)
 
-    def best(self, form: Form) -> Found:
-        """The first move that shortens the tour, or else the most promising."""
+    def opening(self) -> tuple[Array, Array]:
+        """The gain once (t1, t2) is removed, and the total size of its terms."""
         ahead = self.edge(self.t1, self.t2)
         size = abs(ahead)
         if self.past is not None:
-            ahead, size = ahead + self.past.gain, size + self.past.size
+            ahead = jnp.where(self.past.links > 0, self.past.gain, ahead)
+            size = jnp.where(self.past.links > 0, self.past.size, size)
+        return ahead, size
+
+    def best(self, form: Form) -> Found:
+        """The first move that shortens the tour, or else the most promising."""
+        ahead, size = self.opening()
         return form.scan(
             self.graph.near.shape[2] * (1 + self.symmetric),
             lambda i: self.third(i)[1] < ahead,
@@ -328,7 +351,7 @@ class _Moves:
         )
 
     def decoded(self, move: Array) -> tuple[Array, Array, Array]:
-        """The cities t1..t6 of a move, its gain, and the total size of the terms of that."""
+        """The cities t1..t6 of a move, then its gain and size as in `_Past`."""
         kind, t1, t2, step = move & 7, self.t1, self.t2, self.step
         t3, _, t4, _ = self.third(move >> _THIRD & 31)
         t5 = self.neighbour(t4, move >> _FIFTH & 15)[0]
@@ -337,10 +360,9 @@ class _Moves:
         )
         t6 = self.tour.beside(t5, jnp.where(onward, step, -step))
         t5, t6 = (jnp.where(kind == _TWO_OPT, t4, t) for t in (t5, t6))
-        removed = self.edge(t1, t2), self.edge(t3, t4), self.edge(t5, t6)
-        added = self.edge(t3, t2), self.edge(t5, t4), self.edge(t1, t6)
-        ends = jnp.stack([t1, t2, t3, t4, t5, t6])
-        return ends, sum(removed) - sum(added), sum(map(abs, removed + added))
+        terms = self.edge(t3, t4), -self.edge(t3, t2), self.edge(t5, t6), -self.edge(t5, t4)
+        gain, size = self.opening()
+        return jnp.stack([t1, t2, t3, t4, t5, t6]), gain + sum(terms), size + sum(map(abs, terms))
 
 
 def _clear(gain: Array, size: Array) -> Array:

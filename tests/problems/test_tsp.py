@@ -42,8 +42,10 @@ def test_costs_without_geometry_come_close_to_the_assignment_bound():
     bound = matrix[linear_sum_assignment(matrix)].sum()
     # A toll for entering each city lengthens all tours alike, but hides the cheap edges.
     tolls = rng.integers(0, 5000, 200)
-    problem = tsp(distances=matrix + tolls, kicks=300)
-    assert problem(improved(problem, np.arange(200))[0]) - tolls.sum() <= 1.02 * bound
+    # Missing roads are far beyond float32's precision, and halves keep the search in float32.
+    problem = tsp(distances=np.where(matrix > 100, 1e10, matrix + tolls + 0.5), kicks=300)
+    assert not problem.x64
+    assert problem(improved(problem, np.arange(200))[0]) - (tolls + 0.5).sum() <= 1.02 * bound
 
 
 @pytest.mark.parametrize("directed", [True, False])
