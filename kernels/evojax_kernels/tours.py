@@ -48,7 +48,7 @@ _REVERSALS = {
 _WALK = 3
 # With chains, the share of kicks whose cuts lie anywhere.
 _FAR = 0.25
-_ZERO = np.int32(0)
+_ZERO: Any = np.int32(0)
 
 
 class Graph(NamedTuple):

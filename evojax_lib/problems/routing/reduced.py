@@ -6,6 +6,8 @@ found by Sinkhorn's scaling at falling temperatures. An edge that is cheap only 
 cities is cheap to reach from anywhere then no longer looks so.
 """
 
+from typing import Any
+
 import numpy as np
 
 _COOLING, _STAGES, _SWEEPS = 3, 30, 30
@@ -20,17 +22,18 @@ _FLOOR = 40
 def reduced(matrix: np.ndarray, directed: bool) -> np.ndarray:
     """A float64 `matrix` less a number for each row and column. A symmetric one stays so."""
     n = len(matrix)
-    costs = matrix.astype(np.float64)
+    costs: Any = matrix.astype(np.float64)
     np.fill_diagonal(costs, np.inf)
     costs -= costs.min(1, keepdims=True)
     costs -= costs.min(0)
     temperature = costs.mean(where=costs < np.inf)
-    chances = np.empty((n, n), np.float32)
+    chances: Any = np.empty((n, n), np.float32)
     for _ in range(_STAGES if temperature > 0 else 0):
         np.divide(costs, -temperature, out=chances)
-        np.exp(np.maximum(chances, -_FLOOR, out=chances), out=chances)
-        rows = columns = np.ones(n, np.float32)
-        for _ in range(np.clip(_ENTRIES // n**2, 2, _SWEEPS)):
+        chances.clip(-_FLOOR, out=chances)
+        np.exp(chances, out=chances)
+        rows: Any = np.ones(n, np.float32)
+        for _ in range(min(max(_ENTRIES // n**2, 2), _SWEEPS)):
             columns = 1 / (rows @ chances)
             rows = 1 / (chances @ columns)
         costs -= temperature * np.log(rows, dtype=np.float64)[:, None]

@@ -112,9 +112,10 @@ def tsp(
         raise TypeError(f"tsp: improve must be True or False, not {improve!r}.")
     kicks = n // 4 if kicks is None else int_between("tsp: kicks", kicks, 0, _MAX_KICKS)
     costs, x64 = _costs(instance)
-    graph, search = tours.Graph(costs, None, None), None
+    graph = tours.Graph(costs, None, None)
+    search: Any = None
     if improve and n > 2:
-        leaving = functools.partial(_discounted, instance, costs)
+        leaving: Any = functools.partial(_discounted, instance, costs)
         graph = _graph(instance, costs, leaving)
         guide = None if instance.matrix is None else _guide(instance, leaving, x64)
         search = functools.partial(_improve, kicks=kicks, guide=guide)
@@ -148,7 +149,9 @@ def _improve(
 ) -> tuple[Array, Array]:
     """An evaluation reads `n` distances, so `n` distances read or cities moved count as one."""
     # The guide is not among the problem's `args`, by which stored checkpoints know the problem.
-    graph, depth = (graph, 1) if guide is None else (guide, _DEPTH)
+    depth = 1
+    if guide is not None:
+        graph, depth = guide, _DEPTH
     graph = jax.tree.map(jnp.asarray, graph._replace(data=graph.data.replace(fixed_edges=None)))
     better, work = tours.improve(_Costs.discounted, graph, tour, keys.to_words(key), kicks, depth)
     return better.astype(tour.dtype), -(-work // len(tour))
