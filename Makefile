@@ -1,4 +1,4 @@
-# Every target sets up what it needs in $(VENV). Only Python 3.11 or later is required.
+# Every target sets up what it needs in $(VENV). Only Python 3.14 or later is required.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin

@@ -203,7 +203,7 @@ def _stored(folder: Path) -> dict[str, Any]:
     try:
         settings = json.loads((folder / _SETTINGS).read_bytes())
         return settings if settings["kind"] == _KIND else {}
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return {}
 
 

@@ -108,7 +108,7 @@ def parse(given: str, current: Any = None) -> Any:
     for convert in (int, float, ast.literal_eval):
         try:
             value = convert(given)
-        except (ValueError, SyntaxError):
+        except ValueError, SyntaxError:
             continue
         return tuple(value) if isinstance(value, list) else value
     if isinstance(current, Algorithm):

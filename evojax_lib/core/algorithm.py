@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -11,19 +11,17 @@ from jax import Array
 
 from evojax_kernels import random
 from evojax_lib.core import counts, keys, memory, slices
-from evojax_lib.core.arrays import PyTree, T, is_traced, select, take, to_float, to_int
+from evojax_lib.core.arrays import PyTree, is_traced, select, take, to_float, to_int
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Box, Space, as_space
 from evojax_lib.core.state import Asked, State, Task
 from evojax_lib.core.struct import Struct, static
 
-ALGORITHMS: dict[str, type["Algorithm"]] = {}
+ALGORITHMS: dict[str, type[Algorithm]] = {}
 """Every algorithm, by class name."""
 
-A = TypeVar("A", bound=type["Algorithm"])
 
-
-def register(cls: A) -> A:
+def register[A: type["Algorithm"]](cls: A) -> A:
     """List an algorithm in `ALGORITHMS`, which also subjects it to the contract test."""
     ALGORITHMS[cls.__name__] = cls
     return cls
@@ -130,7 +128,7 @@ class Algorithm(Struct):
         genomes, fitness, mask = self._front(state)
         return jax.vmap(state.task.space.decode)(genomes), fitness.vectors, mask
 
-    def checked_for(self, space: Space, objectives: int) -> "Algorithm":
+    def checked_for(self, space: Space, objectives: int) -> Algorithm:
         """`checked`, and a `TypeError` that names others if this one cannot take the problem."""
         algorithm = self.checked()
         if not self._handles(space, objectives):
@@ -281,7 +279,7 @@ def _idle(genomes: PyTree, draw: PyTree) -> Asked:
     return blank(Asked(genomes, draw, jnp.zeros((), bool)))
 
 
-def blank(tree: T) -> T:
+def blank[T](tree: T) -> T:
     """Zeros of the same shapes."""
     return jax.tree.map(lambda leaf: jnp.zeros(leaf.shape, leaf.dtype), tree)
 

@@ -1,15 +1,14 @@
 """Helpers for values that may be concrete or traced, and for pytrees of arrays."""
 
 import numbers
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-PyTree: TypeAlias = Any
-T = TypeVar("T")
+type PyTree = Any
 
 
 def float_dtype() -> np.dtype:
@@ -48,7 +47,7 @@ def to_int(name: str, value: Any, least: int) -> int:
     return int(number)  # type: ignore[call-overload]
 
 
-def select(choose: Array, these: T, those: T) -> T:
+def select[T](choose: Array, these: T, those: T) -> T:
     """Rows of `these` where `choose` holds, otherwise of `those`; `choose` may be a scalar."""
 
     def leaf(a: Array, b: Array) -> Array:
@@ -58,12 +57,12 @@ def select(choose: Array, these: T, those: T) -> T:
     return jax.tree.map(leaf, these, those)
 
 
-def take(tree: T, index: Any) -> T:
+def take[T](tree: T, index: Any) -> T:
     """Index the leading axis of every leaf."""
     return jax.tree.map(lambda leaf: leaf[index], tree)
 
 
-def put(tree: T, index: Any, values: T) -> None:
+def put[T](tree: T, index: Any, values: T) -> None:
     """Assign along the leading axis of every leaf, in place. The leaves are NumPy arrays."""
     jax.tree.map(lambda leaf, value: leaf.__setitem__(index, value), tree, values)
 

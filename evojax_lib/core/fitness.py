@@ -98,7 +98,7 @@ class Fitness(Struct):
         shifted = (self.keys >> 1) + (np.iinfo(self.keys.dtype).min >> 1)
         return jnp.where(self.excess == 0, shifted, self.excess)
 
-    def beats(self, other: "Fitness") -> Array:
+    def beats(self, other: Fitness) -> Array:
         """Whether each is strictly better than its counterpart."""
         return self.score < other.score
 

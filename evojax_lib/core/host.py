@@ -14,7 +14,7 @@ from evojax_lib.core import keys
 from evojax_lib.core.arrays import PyTree, float_dtype, is_traced, take, to_float, to_int
 
 # While a function is being traced, the hosts that it calls add themselves to this list.
-seen: contextvars.ContextVar[list["Host"]] = contextvars.ContextVar("seen")
+seen: contextvars.ContextVar[list[Host]] = contextvars.ContextVar("seen")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -77,7 +77,7 @@ class Problem:
         x = jax.tree.map(jnp.asarray, x)
         return self.fn(take(x, None), *rest)[0] if self.batched else self.fn(x, *rest)
 
-    def replace(self, **changes: Any) -> "Problem":
+    def replace(self, **changes: Any) -> Problem:
         """A copy with some attributes changed."""
         return dataclasses.replace(self, **changes)
 

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,6 @@ from jax import Array, lax
 from evojax_lib.core import memory
 from evojax_lib.core.arrays import float_dtype
 from evojax_lib.core.struct import Struct, static
-
-T = TypeVar("T")
 
 # On a CPU: the largest population that is held whole, and the size of a slice, in bytes.
 _CPU_WHOLE = 2**27
@@ -36,7 +34,7 @@ class Slices(Struct):
     rows: int = static()
     size: int = static()
 
-    def fold(self, step: Callable[[T, Any, int], T], carry: T, traced: bool = True) -> T:
+    def fold[T](self, step: Callable[[T, Any, int], T], carry: T, traced: bool = True) -> T:
         """Apply `step(carry, first, count)` to each slice in turn, in a JAX or a Python loop."""
         full, rest = divmod(self.rows, self.size)
         if traced:
@@ -47,7 +45,7 @@ class Slices(Struct):
                 carry = step(carry, np.int32(first), self.size)
         return step(carry, np.int32(full * self.size), rest) if rest else carry
 
-    def sum(self, part: Callable[[Any, int], T]) -> T:
+    def sum[T](self, part: Callable[[Any, int], T]) -> T:
         """The sum of the pytrees `part(first, count)` over the slices."""
         shapes = jax.eval_shape(lambda: part(np.int32(0), self.size))
         return self.fold(
@@ -56,11 +54,11 @@ class Slices(Struct):
         )
 
 
-def cut(tree: T, first: Any, count: int) -> T:
+def cut[T](tree: T, first: Any, count: int) -> T:
     """`count` rows of every leaf, from a row that may be traced."""
     return jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, first, count), tree)
 
 
-def paste(tree: T, first: Any, rows: T) -> T:
+def paste[T](tree: T, first: Any, rows: T) -> T:
     """`tree` with `rows` written from the row `first` on."""
     return jax.tree.map(lambda a, b: lax.dynamic_update_slice_in_dim(a, b, first, 0), tree, rows)

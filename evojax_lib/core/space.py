@@ -226,7 +226,7 @@ def named_parts(name: str, x: Any, structure: Any) -> list[tuple[str, Any]]:
     paths = [jax.tree_util.keystr(path) for path, _ in jax.tree.leaves_with_path(skeleton)]
     try:
         parts = structure.flatten_up_to(x)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise ValueError(
             f"{name} must have the structure of the space, {structure}, "
             f"not {jax.tree.structure(x)}."

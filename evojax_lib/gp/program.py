@@ -188,7 +188,7 @@ class Program(Struct):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Program) or self.grammar != other.grammar:
             return False
-        return all(map(np.array_equal, jax.tree.leaves(self), jax.tree.leaves(other)))
+        return all(map(np.array_equal, jax.tree.leaves(self), jax.tree.leaves(other), strict=True))
 
     def __str__(self) -> str:
         concrete = isinstance(self.ops, np.ndarray | jax.Array) and not is_traced(self)

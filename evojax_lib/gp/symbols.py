@@ -34,7 +34,7 @@ class Named:
     def _count_parameters(self, fn: Any) -> int:
         try:
             parameters = inspect.signature(fn).parameters.values()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             parameters = None
         if parameters is None or any(p.kind == p.VAR_POSITIONAL for p in parameters):
             if isinstance(getattr(fn, "nin", None), int):

@@ -4,15 +4,13 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from evojax_lib.gp import library
 from evojax_lib.gp.grammar import Grammar
 from evojax_lib.gp.symbols import Constant, Variable
-
-T = TypeVar("T")
 
 _TOKEN = re.compile(r'[()]|"(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^\s()]+')
 _PLAIN = re.compile(r"[^\W\d][\w.-]*")
@@ -25,7 +23,7 @@ class Node(NamedTuple):
     value: Any
 
 
-def fold(nodes: Sequence[Node], visit: Callable[[Node, list[T]], T]) -> T:
+def fold[T](nodes: Sequence[Node], visit: Callable[[Node, list[T]], T]) -> T:
     """`visit(node, results of its children)` for the root, from the leaves up."""
     stack: list[T] = []
     for node in reversed(nodes):

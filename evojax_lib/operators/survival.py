@@ -8,14 +8,14 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import sorting
-from evojax_lib.core.arrays import PyTree, T, to_int
+from evojax_lib.core.arrays import PyTree, to_int
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Space
 from evojax_lib.core.struct import Struct, static
 from evojax_lib.operators.selection import as_fitness
 
 
-def joined(first: T, second: T) -> T:
+def joined[T](first: T, second: T) -> T:
     """Two populations as one."""
     return jax.tree.map(lambda a, b: jnp.concatenate([a, b]), first, second)
 

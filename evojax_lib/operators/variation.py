@@ -218,7 +218,7 @@ def can_vary(role: str, operator: Any, space: Space) -> bool:
     """Whether `operator` fits the space as its "crossover" or "mutation"."""
     try:
         assign(role, operator, space)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return True
 

@@ -6,7 +6,7 @@ infeasible one, and of two infeasible points the less violating dominates.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,8 +19,6 @@ from evojax_kernels.sorting import inverse
 from evojax_lib.core.arrays import is_traced, to_float
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.pareto.points import as_points
-
-R = TypeVar("R")
 
 
 class Counts(NamedTuple):
@@ -102,7 +100,7 @@ def _counts(fs: Array, violation: Array | None) -> Counts:
     return Counts(*(pairs.dominator_sums(side, np.int32(1)) for side in (keys, ~keys)))
 
 
-def _exactly(fn: Callable[[Array, Any], R], fs: Any, violation: Any, maximize: Any) -> R:
+def _exactly[R](fn: Callable[[Array, Any], R], fs: Any, violation: Any, maximize: Any) -> R:
     """Call `fn` in float64 if float32 would round the values, and could merge distinct ones."""
     wide = jax.config.read("jax_enable_x64")
     if not wide and not is_traced((fs, violation)) and getattr(fs, "dtype", None) != np.float32:

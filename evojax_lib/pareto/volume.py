@@ -131,7 +131,9 @@ def _estimate(fs: Array, top: Array, mask: Array, key: Array, samples: int) -> E
         u = random.uniform(key, (1 + len(top),))
         corner = points[jnp.searchsorted(edges[:-1], u[0] * edges[-1], "right")]
         sample = corner + u[1:] * (top - corner)
-        holds = functools.reduce(jnp.logical_and, map(jnp.less_equal, points.T, sample))
+        holds = functools.reduce(
+            jnp.logical_and, map(jnp.less_equal, points.T, sample, strict=True)
+        )
         return 1 / jnp.maximum(holds.sum(), 1)
 
     shares = pairs.by_rows(share, random.split(key, samples), len(points))

@@ -8,7 +8,7 @@ import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-from evojax_lib.core.arrays import PyTree, T
+from evojax_lib.core.arrays import PyTree
 
 # With fewer candidates for each device, exchanging them costs more than it saves.
 _LEAST_ROWS = 16
@@ -30,7 +30,7 @@ def spread(fn: Any, mesh: Mesh | None, xs: PyTree) -> PyTree:
     return constrain(fn(constrain(constrain(xs, whole), parts)), whole)
 
 
-def replicated(tree: T, mesh: Mesh) -> T:
+def replicated[T](tree: T, mesh: Mesh) -> T:
     """A copy on every device. All processes must hold the same values."""
     whole = NamedSharding(mesh, PartitionSpec())
     return jax.tree.map(
@@ -39,7 +39,7 @@ def replicated(tree: T, mesh: Mesh) -> T:
     )
 
 
-def of_first_process(tree: T, mesh: Mesh | None) -> T:
+def of_first_process[T](tree: T, mesh: Mesh | None) -> T:
     """The first process's values, so that all that share a mesh take the same steps."""
     if mesh is None or jax.process_count() == 1:
         return tree

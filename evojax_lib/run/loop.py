@@ -82,11 +82,11 @@ class Run(Struct):
     memories: tuple[PyTree, ...]
     reason: Array
 
-    def moving(self) -> "Run":
+    def moving(self) -> Run:
         """Without what is the same after every generation."""
         return self.replace(state=self.state.replace(task=None, asked=None))
 
-    def with_fixed(self, other: "Run") -> "Run":
+    def with_fixed(self, other: Run) -> Run:
         """The inverse of `moving`."""
         return self.replace(
             state=self.state.replace(task=other.state.task, asked=other.state.asked)

@@ -22,7 +22,7 @@ def _probe() -> Any:
     return 0
 
 
-def honouring_x64(run: Callable[P, Result]) -> Callable[P, Result]:
+def honouring_x64[**P](run: Callable[P, Result]) -> Callable[P, Result]:
     """Make `solve` or `sweep` follow `Problem.x64`."""
 
     @functools.wraps(run)

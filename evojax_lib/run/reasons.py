@@ -49,7 +49,7 @@ class Stop(Struct):
     def shape(self) -> tuple[int, ...]:
         return self.code.shape
 
-    def __getitem__(self, index: Any) -> "Stop":
+    def __getitem__(self, index: Any) -> Stop:
         return self.replace(code=self.code[index])
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:

@@ -48,7 +48,7 @@ class Result(Counted, Struct):
         """The axes of a sweep: the grid's in order, then the seeds."""
         return self.stop.shape
 
-    def __getitem__(self, index: Any) -> "Result":
+    def __getitem__(self, index: Any) -> Result:
         if not self.shape:
             raise TypeError("This result is a single run; only a sweep can be indexed.")
         if not is_traced(index):
@@ -65,7 +65,7 @@ class Result(Counted, Struct):
     def __bool__(self) -> bool:
         return True
 
-    def __iter__(self) -> Iterator["Result"]:
+    def __iter__(self) -> Iterator[Result]:
         return (take(self, i) for i in range(len(self)))
 
     def front(self) -> tuple[PyTree, np.ndarray]:

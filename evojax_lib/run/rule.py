@@ -33,6 +33,6 @@ class Rule(Struct):
         """The next memory, and a `Reason` code: 0 to go on."""
         raise NotImplementedError
 
-    def prepared(self, state: Callable[[], State]) -> "Rule":
+    def prepared(self, state: Callable[[], State]) -> Rule:
         """The checked rule that runs. `state()` gives the shapes of a state."""
         return self.checked()

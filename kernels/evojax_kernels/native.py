@@ -12,15 +12,11 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.extend
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.custom_batching import sequential_vmap
 from jax.experimental.xla_metadata import set_xla_metadata
-
-_SPLIT_BYTES = 2**19
-_LIBRARY_REDUCTION = 1024
 
 
 def forms(*args: Any, cpu: Callable[..., Array], wide: Callable[..., Array]) -> Array:
@@ -30,38 +26,7 @@ def forms(*args: Any, cpu: Callable[..., Array], wide: Callable[..., Array]) -> 
 
 
 def marked(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """`fn` as one native function."""
-    if jax.__version_info__ >= (0, 12):
-        return sealed(fn)
-
-    def native(*args: Any) -> Any:
-        inner = jax.jit(fn)
-        if _too_large(inner.trace(*args).jaxpr.jaxpr):
-            return inner(*args)
-        # Older XLA aborts if the outermost marked call has an unused or a constant argument.
-        # The inner call uses them all, and the barrier hides the constants.
-        return sealed(sealed(inner))(*lax.optimization_barrier(args))
-
-    return native
-
-
-def _too_large(jaxpr: Any) -> bool:
-    """Whether older XLA would split an operation among threads, or hand it to a library."""
-    for equation in jaxpr.eqns:
-        name = equation.primitive.name
-        if name in ("dynamic_update_slice", "while", "cond", "scan", "jit"):
-            continue
-        if any(out.aval.size * out.aval.dtype.itemsize >= _SPLIT_BYTES for out in equation.outvars):
-            return True
-        if name.startswith("reduce"):
-            values = equation.invars[0].aval
-            if values.size > _LIBRARY_REDUCTION and jnp.issubdtype(values.dtype, jnp.floating):
-                return True
-    return any(map(_too_large, jax.extend.core.subjaxprs(jaxpr)))
-
-
-def sealed(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """`fn` as one marked call that is never inlined."""
+    """`fn` as one native function, which is never inlined."""
     return lambda *args: set_xla_metadata(
         jax.jit(fn)(*args), xla_cpu_small_call="true", inlineable="false"
     )

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels.native import loop, read, sealed, write
+from evojax_kernels.native import loop, marked, read, write
 
 # The bits of infinity in float32.
 HIT = np.int32(0x7F800000)
@@ -52,7 +52,7 @@ def _scan_in_turn(count: int, worth: Any, probe: Any, found: Found) -> Found:
 
     return lax.while_loop(
         lambda at: (at[0] < count) & (at[1].move < HIT) & worth(at[0]),
-        sealed(step),
+        marked(step),
         (np.int32(0), found),
     )[1]
 
@@ -93,5 +93,5 @@ def _turn_at_once(cities: Array, places: Array, first: Array, length: Array) -> 
     return cities[mirrored(jnp.arange(n, dtype=np.int32))], mirrored(places)
 
 
-SEQUENTIAL = Form(_scan_in_turn, _turn_by_swaps, sealed)
+SEQUENTIAL = Form(_scan_in_turn, _turn_by_swaps, marked)
 WIDE = Form(_scan_at_once, _turn_at_once, lambda body: body)

@@ -55,8 +55,7 @@ class Graph(NamedTuple):
     """What the search knows about the cities.
 
     Attributes:
-        data: The first argument of the cost function, which must read every array in it. JAX 0.10
-            aborts while compiling a native function that has an argument it does not use.
+        data: The first argument of the cost function.
         near: `(1, n, k)` neighbours of each city, cheapest first, with `k` at most 15. With
             asymmetric costs it is `(2, n, k)`: the cities to come from, then those to go to.
         near_costs: The cost of each of those edges.

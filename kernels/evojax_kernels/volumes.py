@@ -8,7 +8,7 @@ Further coordinates are cut into slices, at only those points that change the vo
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -47,7 +47,7 @@ class Window(NamedTuple):
     ceiling: Array
 
 
-Sweep: TypeAlias = Callable[[Layout, Array, Window, Array], Array]
+type Sweep = Callable[[Layout, Array, Window, Array], Array]
 
 
 def lay_out(points: Array, top: Array) -> tuple[Layout, Array]:

@@ -4,7 +4,6 @@ import itertools
 
 import jax
 import numpy as np
-import pygmo
 import pytest
 from scipy import optimize, stats
 
@@ -68,6 +67,7 @@ def test_each_trial_follows_its_strategy_with_its_own_factor(name):
 
 
 def test_needs_no_more_evaluations_than_scipy_or_pygmo():
+    pygmo = pytest.importorskip("pygmo")
     problem, algorithm = ex.problems.ackley(5), ex.DE(0.5, 0.9, pop_size=40)
     problem = problem.replace(space=ex.Real(-15, 30, shape=5))
     ours = [ex.solve(problem, algorithm, key=seed, target=1e-3).evals for seed in range(15)]

@@ -1,7 +1,6 @@
 """The particle swarm: who attracts whom, and parity with pygmo."""
 
 import numpy as np
-import pygmo
 import pytest
 
 import evojax_lib as ex
@@ -25,6 +24,7 @@ def test_each_coordinate_moves_a_random_way_to_the_neighbours_best(topology):
 
 @pytest.mark.parametrize(("topology", "kind"), [("global", 1), ("ring", 2)])
 def test_gets_as_far_as_pygmo_with_the_same_evaluations(topology, kind):
+    pygmo = pytest.importorskip("pygmo")
     problem = ex.problems.ackley(10).replace(space=ex.Real(-15, 30, shape=10))
     algorithm, ours, theirs = ex.PSO(topology=topology), [], []
     for seed in range(21):

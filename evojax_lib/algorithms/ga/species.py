@@ -25,7 +25,7 @@ class Blocks(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, space: Space, block: int | None) -> "Blocks":
+    def of(cls, space: Space, block: int | None) -> Blocks:
         """Blocks of `block` variables; a space whose variables are tied together is one block."""
         if isinstance(space, BitCoded):
             width = (block or 1) * space.bits

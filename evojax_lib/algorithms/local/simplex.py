@@ -51,7 +51,7 @@ class Simplex(Struct):
         worst = jnp.where(self.scores == self.scores.max(), places, 0).max()
         return jnp.where(self.move >= SHRINK, (self.anchor + self.count) % len(places), worst)
 
-    def told(self, point: Array, score: Array) -> "Simplex":
+    def told(self, point: Array, score: Array) -> Simplex:
         """After the evaluation of the next point."""
         move, slot = self.move, self.slot
         here = jnp.arange(len(self.scores)) == slot

@@ -35,10 +35,10 @@ class _Affine(NamedTuple):
             return scaled
         return [ADD if self.term > 0 else SUB, *scaled, constant(abs(self.term))]
 
-    def times(self, number: Any) -> "_Affine":
+    def times(self, number: Any) -> _Affine:
         return _Affine(self.factor * number, self.tree if number else [], self.term * number)
 
-    def product(self) -> "_Affine":
+    def product(self) -> _Affine:
         """The same with no term."""
         return _Affine(1, self.nodes(), 0) if self.term else self
 

@@ -37,7 +37,7 @@ class Rows(NamedTuple):
             columns, targets = columns[:, firsts], targets[firsts]
         return cls(columns, targets, weights / weights.sum())
 
-    def head(self, count: int) -> "Rows":
+    def head(self, count: int) -> Rows:
         weights = self.weights[:count]
         return Rows(self.columns[:, :count], self.targets[:count], weights / weights.sum())
 

@@ -38,7 +38,7 @@ _KEYWORD = re.compile(r"([A-Za-z]\w*)\s*(:?)\s*(.*)")
 class _Section:
     """The numbers under one keyword, and the line that each stands on."""
 
-    def __init__(self, file: "_File", name: str, line: int) -> None:
+    def __init__(self, file: _File, name: str, line: int) -> None:
         self.file, self.name = file, name
         self.numbers = array.array("d")
         self.starts, self.lines = [0], [line]

@@ -66,7 +66,7 @@ class Effort(NamedTuple):
     tolerance: Array
 
     @classmethod
-    def of(cls, count: int, steps: Any, *others: Any) -> "Effort":
+    def of(cls, count: int, steps: Any, *others: Any) -> Effort:
         """For `count` programs; each value is one for all, or one for each."""
         floats = (jnp.full(count, value, float) for value in others)
         return cls(jnp.full(count, steps, np.int32), *floats)
@@ -83,7 +83,7 @@ class _Line(NamedTuple):
     error: Array
 
     @classmethod
-    def through(cls, outputs: Array, targets: Array, weights: Array) -> "_Line":
+    def through(cls, outputs: Array, targets: Array, weights: Array) -> _Line:
         weight = total(weights)
         output, target = (_ratio(total(weights * v), weight) for v in (outputs, targets))
         dx, dy = outputs - output, targets - target
@@ -91,7 +91,7 @@ class _Line(NamedTuple):
         slope = _ratio(total(weights * dx * dy), spread)
         return cls(weight, output, target, spread, slope, total(weights * (dy - slope * dx) ** 2))
 
-    def joined(self, other: "_Line") -> "_Line":
+    def joined(self, other: _Line) -> _Line:
         """Only squares are added, so an error near 0 keeps its precision."""
         share = _ratio(other.weight, self.weight + other.weight)
         dx, dy, between = (

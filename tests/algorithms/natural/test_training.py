@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from flax import linen
+from flax import linen, nnx
 
 import evojax_lib as ex
 from evojax_lib.core import slices
@@ -45,8 +45,6 @@ def test_a_flax_model_of_mixed_precision_trains_in_the_users_own_scan():
 
 
 def test_an_nnx_state_comes_back():
-    # Some releases of flax.nnx cannot be imported under the newest JAX.
-    nnx = pytest.importorskip("flax.nnx", exc_type=ImportError)
     graph, params = nnx.split(nnx.Linear(2, 1, rngs=nnx.Rngs(0)))
     result = ex.minimize(
         lambda p: error(nnx.merge(graph, p)(INPUTS)), ex.Like(params), ex.PGPE(), target=1e-3

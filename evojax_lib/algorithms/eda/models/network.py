@@ -76,7 +76,7 @@ class Network(base.Model):
         score: str = "bic",
         max_parents: int = 4,
         penalty: Any = 0.5,
-        start: "Network | None" = None,
+        start: Network | None = None,
         pseudocount: Any = 1.0,
     ) -> Self:
         """Keep making the change of one edge that raises `network_score` most.

@@ -9,7 +9,7 @@ from jax import Array
 
 from evojax_lib.algorithms.es import gaussian
 from evojax_lib.core import slices
-from evojax_lib.core.arrays import T, weighted_sum
+from evojax_lib.core.arrays import weighted_sum
 from evojax_lib.core.struct import Struct, static
 
 
@@ -53,7 +53,7 @@ class Noise(Struct):
         plus, minus = jnp.pad(weights, (0, self.rows % 2)).reshape(-1, 2).T
         return plus - minus, plus + minus
 
-    def sum(self, weights: Array, fn: Callable[[Array, Array, Array], T]) -> T:
+    def sum[T](self, weights: Array, fn: Callable[[Array, Array, Array], T]) -> T:
         """Sums over the population. `fn(z, odd, even)` takes directions and `folded` weights."""
         if not isinstance(self.source, slices.Slices):
             return fn(self.source, *self.folded(weights))
@@ -64,7 +64,7 @@ class Noise(Struct):
 
         return self.source.sum(part)
 
-    def map(self, fn: Callable[["Noise"], Array]) -> Array:
+    def map(self, fn: Callable[[Noise], Array]) -> Array:
         """One float for each candidate. `fn` gives those of noise whose directions are held."""
         if not isinstance(self.source, slices.Slices):
             return fn(self)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -19,8 +19,6 @@ from evojax_lib.operators.survival import joined
 from evojax_lib.pareto.archive import Archive
 from evojax_lib.pareto.dominance import dominance_keys
 from evojax_lib.pareto.grid import checked_divisions
-
-S = TypeVar("S", bound=Struct)
 
 # A schedule runs over this many generations when there is no budget.
 _USUAL_GENERATIONS = 250
@@ -126,7 +124,7 @@ class Elitist(Archiving, Breeding):
         return super()._propose(key, search.replace(pool=search.pool + search.elite), task)
 
 
-def with_sizes(node: S, **least: int) -> S:
+def with_sizes[S: Struct](node: S, **least: int) -> S:
     """`node` with the named fields checked to be whole numbers of at least `least`, or None."""
     defaults = {field.name: field.default for field in dataclasses.fields(node)}
     sizes = {
