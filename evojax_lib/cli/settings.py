@@ -114,7 +114,7 @@ def parse(given: str, current: Any = None) -> Any:
     if isinstance(current, Algorithm):
         return algorithm(given)
     if given.startswith("optax.") or (callable(current) and not isinstance(current, Struct)):
-        import optax  # type: ignore[import-untyped]
+        import optax
 
         functions = {name: value for name, value in vars(optax).items() if callable(value)}
         return text.look_up("optax function", given.removeprefix("optax."), functions, "Try adam.")

@@ -172,7 +172,7 @@ class Uniform(Initialiser):
     def _sizes(self, possible: np.ndarray) -> np.ndarray:
         sizes = np.flatnonzero(possible)
         larger = sizes[sizes >= self.low]
-        return larger[larger <= max(self.high, larger[0])] if len(larger) else sizes[-1:]
+        return larger[larger <= max(self.high, int(larger[0]))] if len(larger) else sizes[-1:]
 
 
 class PTC2(Initialiser):

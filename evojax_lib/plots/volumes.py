@@ -125,7 +125,7 @@ def volume_band(result: Result) -> Band:
     evals = noted.evals.max(0)
     slots = np.flatnonzero((evals > 0) & (evals < spent.max()))
     latest = np.maximum.accumulate(np.where(noted.evals > 0, np.arange(len(evals)), 0), 1)
-    values = np.take_along_axis(noted.values, latest[:, np.append(slots, 0)], 1)  # type: ignore[arg-type, var-annotated]
+    values = np.take_along_axis(np.asarray(noted.values), latest[:, np.append(slots, 0)], 1)
     evals = np.append(evals[slots], spent.max())  # type: ignore[assignment]
     values = np.where(evals >= spent, final_volumes(result).reshape(-1, 1), values)
     return Band(evals, quartiles(values), False)  # type: ignore[arg-type]

@@ -49,7 +49,7 @@ class _Indexed(Space):
         return self.inner.size
 
     def _joined(self, genomes: PyTree) -> Array:
-        return jnp.concatenate(list(map(_indices, self.inner.parts, genomes, strict=False)), -1)
+        return jnp.concatenate(list(map(_indices, self.inner.parts, genomes, strict=True)), -1)
 
     def sample(self, key: Array, n: int) -> Array:
         return self._joined(self.inner.sample(key, n))
@@ -60,7 +60,7 @@ class _Indexed(Space):
     def decode(self, genome: Array) -> PyTree:
         parts = self.inner.parts
         pieces = jnp.split(genome, np.cumsum([part.size for part in parts])[:-1])
-        return self.inner.decode(tuple(map(_genomes, parts, pieces, strict=False)))
+        return self.inner.decode(tuple(map(_genomes, parts, pieces, strict=True)))
 
     def check(self, name: str, x: Any, batch: tuple[int, ...] = (), within: bool = True) -> PyTree:
         return self.inner.check(name, x, batch, within)

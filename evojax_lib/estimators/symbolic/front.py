@@ -157,7 +157,7 @@ class Judge:
         distances, levels = np.zeros(others.shape), []
         for column in columns:
             ranks = np.searchsorted(np.sort(column), column)
-            distances += abs(ranks[own, None] - ranks[others])  # type: ignore[index]
+            distances += abs(ranks[own, None] - ranks[others])
             levels.append(len(np.unique(ranks)))
         near = others[np.arange(_PROBES), distances.argmin(1)]
         shares = rng.random((len(columns), _PROBES))

@@ -93,7 +93,8 @@ class Grafting(Crossover):
         moved = donor.start + space.max_nodes, donor.end + space.max_nodes, donor.shift
         plugs = jnp.array([old[1:], inner[1:], moved, [kinds] * 3], np.int32)
 
-        pieces, start = [], 0
+        pieces = []
+        start: Any = 0
         for place, hole, depth in own["holes"].transpose(1, 2, 0):
             begin, end, shift = jnp.take_along_axis(plugs, hole[None, None], 0)[0]
             pieces += [Piece(frame, start, place), Piece(both, begin, end, shift + depth)]
@@ -123,9 +124,9 @@ def _frame(words: list[str], opcodes: dict[Any, int], length: int, neutral: bool
     for i, word in enumerate(words):
         ops[i], depths[i] = opcodes.get(word, -1), slots.pop()
         arities[i] = int(word[1:]) if word[0] == "#" else 2 * (word in ("add", "mul", "div"))
-        slots += [depths[i] + 1] * arities[i]
+        slots += [int(depths[i]) + 1] * arities[i]
         if word in _HOLES:
-            holes.append((i, _HOLES.index(word), depths[i]))
+            holes.append((i, _HOLES.index(word), int(depths[i])))
         elif word in ("0", "1"):
             values[i] = float(word) if neutral else np.nan
     holes += [(len(words), _EMPTY, 0)] * (2 - len(holes))

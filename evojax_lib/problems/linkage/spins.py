@@ -53,4 +53,4 @@ def _ground_energy(down: np.ndarray, right: np.ndarray) -> int:
         least += within[row, :, None]
         for column, coupling in enumerate(down[row].tolist()):
             least = np.minimum(least - coupling, least[states ^ 1 << column] + coupling)
-    return least[firsts, firsts].min()
+    return int(least[firsts, firsts].min())

@@ -57,7 +57,7 @@ def portfolio(returns: Any) -> Portfolio:
         args=(means, factor),
         name="portfolio",
         objectives=2,
-        sample_front=functools.partial(_frontier, means, factor),  # type: ignore[arg-type]
+        sample_front=functools.partial(_frontier, means, factor),
     )
 
 

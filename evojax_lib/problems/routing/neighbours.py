@@ -67,7 +67,9 @@ def _cells(n: int, points: np.ndarray | None) -> Iterator[tuple[np.ndarray, np.n
         cells = [half for cell in cells for half in _halves(cell, points[cell])]
     low, high = (np.array([end(points[cell], 0) for cell in cells]).T for end in (np.min, np.max))
     for i, own in enumerate(cells):
-        gaps = (np.maximum(np.maximum(low - high[:, [i]], low[:, [i]] - high), 0) ** 2).sum(0)
+        ahead, behind = low - high[:, [i]], low[:, [i]] - high
+        apart: Any = np.maximum(ahead, behind).clip(0)
+        gaps = (apart**2).sum(0)
         gaps[i] = -1
         yield own, np.concatenate([cells[j] for j in gaps.argsort()[:_CELLS_SEARCHED]])
 

@@ -174,8 +174,8 @@ def _score(n: int, score: str, penalty: Any) -> networks.Score:
         part, whole, cost = factorials[:-1], factorials[1:], cost * 0
     else:
         part = whole = (counts * logs)[:-1]
-    part, whole = ((table - linear).astype(float_dtype()) for table in (part, whole))
-    return networks.Score(part, whole, jnp.asarray(cost, float))
+    tables: Any = [(table - linear).astype(float_dtype()) for table in (part, whole)]
+    return networks.Score(tables[0], tables[1], jnp.asarray(cost, float))
 
 
 @functools.partial(jax.jit, static_argnums=3)
