@@ -175,16 +175,17 @@ def twice(draws: Array, rows: int) -> Array:
 
 def mutate(key: Array, space: Space, mutation: Any, genomes: PyTree, forced: Any = None) -> PyTree:
     """The mutants of genomes. Rows in the mask `forced` mutate even if chance would spare them."""
+    return perturbed(key, space, assign("mutation", mutation, space), genomes, forced)
+
+
+def perturbed(key: Array, space: Space, operators: Any, genomes: PyTree, forced: Any) -> PyTree:
+    """`mutate`, with a list of one operator for each part."""
     parts = parts_of(space)
     place_key, *part_keys = integers.fork(key, 1 + len(parts))
     place = integers.below(place_key, (rows_of(genomes),), space.size)
     mutants = []
     for own_key, part, operator, own in zip(
-        part_keys,
-        parts,
-        assign("mutation", mutation, space),
-        split_parts(space, genomes),
-        strict=True,
+        part_keys, parts, operators, split_parts(space, genomes), strict=True
     ):
         rate = operator.usual_rate(part, space.size) if operator.rate is None else operator.rate
         here = None if forced is None else forced & (place >= 0) & (place < part.size)

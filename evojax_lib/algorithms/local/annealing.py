@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import integers, random
 from evojax_lib.algorithms.vectors import gain
@@ -13,10 +13,11 @@ from evojax_lib.core import counts
 from evojax_lib.core.algorithm import Algorithm, register
 from evojax_lib.core.arrays import PyTree, select
 from evojax_lib.core.fitness import Fitness
-from evojax_lib.core.space import Space
+from evojax_lib.core.space import Box, Space
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting
 from evojax_lib.operators import variation
+from evojax_lib.operators.reals import Polynomial, Shift
 
 # With no temperature given, the first is this share of a typical rise.
 _HOT = 0.3
@@ -26,6 +27,23 @@ _COLD = 0.005
 _WINDOW = 100
 # With no budget, the steps a variable of the first anneal. Each later one is twice as long.
 _FIRST_ANNEAL = 50
+# The most halvings of a real step in a hot chain, and in a cold one.
+_SHALLOW, _DEEP = 20, 48
+
+
+class _Hop(Shift):
+    """A uniform step within the variable's range, halved up to `depth` times and mostly few.
+
+    So some steps suit the temperature, and some can still reach another basin.
+    """
+
+    depth: Any = 0
+
+    def _steps(self, key: Array, box: Box, x: Array) -> Array:
+        words = random.bits(key, x.shape)
+        halvings = self.depth * (words & 255).astype(np.int32) ** 2 >> 16
+        reach = lax.bitcast_convert_type(127 - halvings << 23, np.float32)
+        return (integers.fraction(words) * 2 - 1) * reach
 
 
 class Chains(NamedTuple):
@@ -55,8 +73,8 @@ class SimulatedAnnealing(Algorithm):
         cooling: The factor on `T` at each step. By default `T` falls 200-fold over `max_evals`.
             With no budget it does so over 50 steps a variable, and again and again over twice as
             many.
-        mutation: By default one move of the space's own mutation. For a pytree of spaces, as in
-            `GA`.
+        mutation: By default one move of the space's own mutation; a real variable takes steps of
+            all lengths, and more short ones as the chain cools. For a pytree of spaces, as in `GA`.
         pop_size: The number of independent chains; 1 by default.
     """
 
@@ -83,7 +101,15 @@ class SimulatedAnnealing(Algorithm):
         return Chains(genomes, unknown, zeros, zeros, jnp.zeros(2, np.uint32))
 
     def _propose(self, key: Array, search: Chains, task: Task) -> tuple[PyTree, None]:
-        mutants = variation.neighbours(key, task.space, self.mutation, search.genomes)
+        operators = variation.assign("mutation", self.mutation, task.space)
+        if isinstance(self.mutation, variation.DefaultMutation):
+            cooled = self._log_cooling(counts.to_float(search.steps), task) / math.log(_COLD)
+            depth = (_SHALLOW + (_DEEP - _SHALLOW) * jnp.minimum(cooled, 1)).astype(np.int32)
+            operators = [
+                _Hop(own.rate, depth) if isinstance(own, Polynomial) else own for own in operators
+            ]
+        every = jnp.ones(self._rows(task), bool)
+        mutants = variation.perturbed(key, task.space, operators, search.genomes, every)
         return select((search.steps[0] | search.steps[1]) == 0, search.genomes, mutants), None
 
     def _log_cooling(self, steps: Array, task: Task) -> Array:
