@@ -37,6 +37,8 @@ def tournament(key: Array, score: Array, n: int, size: int = 2, balanced: bool =
         entrants = _dealt(key, size, -(-n // rows) * rows)[:, :n] % rows
     else:
         entrants = integers.below(key, (size, n), rows)
+    # Without the barrier, XLA draws the entrants again for each use.
+    entrants = lax.optimization_barrier(entrants)
     return lax.scan(meet, entrants[0], entrants[1:], unroll=8)[0]
 
 

@@ -5,7 +5,10 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import random
+from evojax_kernels.lexsort import lexsort
 
+# A longer vector is sorted faster by counting, which takes longer to compile.
+_RADIX = 512
 # Beyond this, so few bits are left beside the index that the passes outweigh the gain.
 _LONGEST = 2**22
 # Up to this many of the least keys are found faster one by one than by a sort.
@@ -18,6 +21,8 @@ def argsort(keys: Array, key_bits: int | None = None) -> Array:
     Args:
         key_bits: Promises that the keys lie in `0..2^key_bits-1`, which saves passes.
     """
+    if keys.ndim == 1 and len(keys) > _RADIX:
+        return lexsort(keys[None])
     if keys.shape[-1] > _LONGEST:
         return _by_pairs(keys)
     return lax.platform_dependent(keys, cpu=lambda k: _by_digits(k, key_bits), default=_by_pairs)
