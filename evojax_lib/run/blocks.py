@@ -38,7 +38,8 @@ def run_blocks(
 ) -> None:
     """Run once for each key, with the same row of each leaf of `setup.algorithm`.
 
-    Each block's results go to `store`, from several threads, with the rows that they belong to.
+    Each block's results go to `store`, from several threads, with the rows that they belong to,
+    and without `state.asked`, which is all zeros.
     `group` is the number of the keeper's table for these runs.
     """
     total = len(keys)
@@ -65,7 +66,8 @@ def run_blocks(
                 run = run.replace(reason=jax.device_put(reason))
                 note = functools.partial(keeper.note, group, rows[:count]) if keeper else None
                 progress.add(count - size)
-                result = driver.drive(engine, block, objective, run, share, progress, note)
+                result: Any = driver.drive(engine, block, objective, run, share, progress, note)
+                result = result.replace(state=result.state.replace(asked=None))
                 store(slice(first, first + count), take(jax.device_get(result), slice(count)))
         finally:
             free.put(device)

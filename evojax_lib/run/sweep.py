@@ -131,9 +131,9 @@ class _Table:
     def __init__(self, runs: int, setup: loop.Setup, objective: Objective, uniform: bool) -> None:
         self.runs, self.uniform = runs, uniform
         self.columns: Any = None
-        self.asked: Any = None
         self.lock = threading.Lock()
         run = result_shapes(loop.start, setup, np.zeros(2, np.uint32))
+        self.asked = run.state.asked
         memory.require(
             f"The result of {runs:,} runs",
             runs * memory.size_of(run.replace(state=run.state.replace(asked=None))),
@@ -142,11 +142,7 @@ class _Table:
         )
 
     def store(self, rows: np.ndarray, result: Result) -> None:
-        if self.uniform and result.state is not None:
-            # These are all zeros, so one run's stand for all.
-            self.asked = jax.tree.map(lambda leaf: leaf[0], result.state.asked)
-            result = result.replace(state=result.state.replace(asked=None))
-        else:
+        if not self.uniform:
             result = result.replace(state=None, algorithm=None)
         with self.lock:
             if self.columns is None:
@@ -164,5 +160,7 @@ class _Table:
         result = jax.tree.map(lambda leaf: leaf.reshape(shape + leaf.shape[1:]), self.columns)
         if result.state is None:
             return result
-        asked = jax.tree.map(lambda leaf: np.broadcast_to(leaf, shape + leaf.shape), self.asked)
+        asked = jax.tree.map(
+            lambda leaf: np.broadcast_to(np.zeros((), leaf.dtype), shape + leaf.shape), self.asked
+        )
         return result.replace(state=result.state.replace(asked=asked))
