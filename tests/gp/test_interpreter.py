@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from evojax_kernels.programs import evaluate, trig
+from evojax_kernels.programs import evaluate, forms, trig
 from evojax_kernels.programs.walk import Walks
 from evojax_lib import gp
 from gp import recursive
@@ -44,6 +44,15 @@ def test_random_trees_with_large_and_non_finite_values(wide, x64):
     # A last bit that differs can flip a comparison or a protection.
     assert close.mean() > 0.999 and close.all(1).mean() > 0.95
     assert 0.05 < np.isnan(expected).mean() < 0.5
+
+
+def test_programs_that_do_not_fit_together_go_in_groups_and_keep_their_order(monkeypatch):
+    space = gp.Trees(["add", "mul", "neg", *gp.variables(2)], 14, init=gp.PTC2(1, 14))
+    programs = recursive.sample(space, 23)
+    columns = np.random.default_rng(0).integers(-2, 3, (2, 64)).astype(np.float32)
+    monkeypatch.setattr(forms, "_WIDE_BYTES", 5 * 16 * 64 * 4)
+    expected = [recursive.evaluate(program, columns) for program in programs]
+    np.testing.assert_array_equal(outputs(programs, columns, True)[:, 0], expected)
 
 
 @FORMS
@@ -155,5 +164,6 @@ def test_memory_does_not_grow_with_trees_times_rows():
     programs = jax.eval_shape(lambda: space.sample(np.zeros(2, np.uint32), 1000))
     X, y = (jax.ShapeDtypeStruct(shape, np.float32) for shape in ((10**6, 2), (10**6,)))
     errors = jax.jit(jax.vmap(gp.Program.error, (0, None, None))).lower(programs, X, y).compile()
-    assert errors.memory_analysis().temp_size_in_bytes < 2**26
-    assert "xla_cpu_small_call" in errors.as_text()
+    on_cpu = jax.default_backend() == "cpu"
+    assert errors.memory_analysis().temp_size_in_bytes < (2**26 if on_cpu else 2**31)
+    assert ("xla_cpu_small_call" in errors.as_text()) == on_cpu

@@ -16,11 +16,14 @@ from evojax_kernels.programs.machine import Machine, Prefix
 from evojax_kernels.programs.registers import Block, forward, link, register_count
 
 # A few registers and inputs of this many rows fit in a CPU's first cache.
-BLOCK_ROWS = 1024
+_CPU_ROWS = 1024
+# Long blocks make for small groups of programs, whose lengths differ little.
+_WIDE_ROWS = 16384
 
 
-def to_blocks(columns: Array, most: int = BLOCK_ROWS) -> Array:
+def to_blocks(columns: Array, most: int | None = None) -> Array:
     """Columns `(k, rows)` as `(blocks, k, block_rows)`, padded with copies of the last row."""
+    most = most or (_CPU_ROWS if jax.default_backend() == "cpu" else _WIDE_ROWS)
     k, rows = columns.shape
     blocks = math.ceil(rows / most)
     size = math.ceil(rows / blocks)

@@ -201,7 +201,7 @@ class Gradients(Scores):
         def add(i: Array, carry: Any) -> Any:
             gram, (registers, adjoints) = carry
             block = sample.block(i)
-            outputs, registers = forward(self.machine, form, [code], 0, block, registers)
+            outputs, registers = forward(self.machine, form, [code], 0, block, registers, True)
             predictions = score.offset + score.slope * outputs
             residuals, weights = self._linearised(read(sample.targets, i), predictions)
             root = jnp.sqrt(weights * read(sample.weights, i))

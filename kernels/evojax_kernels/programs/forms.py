@@ -2,8 +2,8 @@
 
 A routine is written for one program, with loops as long as that program needs. The *serial* form,
 for CPUs, takes the programs one after another inside one native function, so a `lax.switch` is a
-jump and the scratch memory stays in cache. The *wide* form, for accelerators, takes all programs
-in step: every loop runs as long as the longest, and its surplus trips must change nothing.
+jump and the scratch memory stays in cache. The *wide* form, for accelerators, takes a group of
+programs in step: every loop runs as long as the longest, and its surplus trips must change nothing.
 """
 
 import dataclasses
@@ -17,9 +17,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, custom_batching, lax
 
-from evojax_kernels.native import marked, read
+from evojax_kernels.native import gather, marked, read
+from evojax_kernels.programs.machine import Prefix
+from evojax_kernels.sorting import argsort, inverse
 
 _AXIS = "programs"
+# The scratch memory of the programs that the wide form takes in step.
+_WIDE_BYTES = 2**30
 
 # What XLA can emit inside a native function. Anything else, such as a sort or a matrix product in
 # a user's primitive, may need the runtime, and then the serial form runs as an ordinary loop.
@@ -106,8 +110,8 @@ def total(array: Array) -> Array:
     return across(functools.partial(jnp.sum, dtype=array.dtype), array)
 
 
-def _zeros(shapes: Any) -> Any:
-    return jax.tree.map(lambda shape: jnp.zeros(shape.shape, shape.dtype), shapes)
+def _zeros(shapes: Any, *leading: int) -> Any:
+    return jax.tree.map(lambda shape: jnp.zeros((*leading, *shape.shape), shape.dtype), shapes)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
@@ -119,22 +123,48 @@ def _either(routine: Routine, batched: tuple[bool, ...], count: int, args: Any) 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _wide(routine: Routine, batched: tuple[bool, ...], count: int, args: Any) -> Any:
-    def one(args: Any) -> Any:
-        return routine.run(Form(True), _zeros(routine.scratch(*args)), *args)[0]
-
     axes = jax.tree.unflatten(jax.tree.structure(args), [0 if flag else None for flag in batched])
-    return jax.vmap(one, (axes,), axis_name=_AXIS, axis_size=count)(args)
+    shapes = routine.scratch(*_pick(args, batched, read, 0))
+    needed = count * sum(shape.size * shape.dtype.itemsize for shape in jax.tree.leaves(shapes))
+    groups = min(max(1, -(-needed // _WIDE_BYTES)), count)
+    size = -(-count // groups)
+
+    def in_step(scratch: Any, args: Any) -> tuple[Any, Any]:
+        def one(scratch: Any, args: Any) -> tuple[Any, Any]:
+            return routine.run(Form(True), scratch, *args)[::-1]
+
+        return jax.vmap(one, (0, axes), axis_name=_AXIS, axis_size=size)(scratch, args)
+
+    def group(scratch: Any, rows: Array) -> tuple[Any, Any]:
+        return in_step(scratch, _pick(args, batched, gather, rows))
+
+    scratch = _zeros(shapes, size)
+    if groups == 1:
+        return in_step(scratch, args)[1]
+    # Programs of like length go together. The shortest is repeated to fill its group.
+    order = argsort(jax.vmap(_length, (axes,), axis_size=count)(args))
+    spare = groups * size - count
+    results = lax.scan(group, scratch, jnp.pad(order, (spare, 0), "edge").reshape(groups, size))[1]
+    rows = inverse(order) + spare
+    return jax.tree.map(lambda leaf: gather(lax.collapse(leaf, 0, 2), rows), results)
+
+
+def _length(args: Any) -> Array:
+    """The nodes of the program, which is the first argument or leads it."""
+    return jax.tree.leaves(args, lambda node: isinstance(node, Prefix))[0].sizes.sum()
+
+
+def _pick(args: Any, batched: tuple[bool, ...], by: Callable[..., Array], index: Any) -> Any:
+    leaves, structure = jax.tree.flatten(args)
+    pairs = zip(leaves, batched, strict=True)
+    return jax.tree.unflatten(structure, [by(a, index) if flag else a for a, flag in pairs])
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 def _serial(routine: Routine, batched: tuple[bool, ...], count: int, args: Any) -> Any:
     @jax.jit
     def loop(args: Any) -> Any:
-        leaves, structure = jax.tree.flatten(args)
-
-        def pick(i: Any) -> Any:
-            pairs = zip(leaves, batched, strict=True)
-            return jax.tree.unflatten(structure, [read(a, i) if flag else a for a, flag in pairs])
+        pick = functools.partial(_pick, args, batched, read)
 
         def step(scratch: Any, i: Array) -> tuple[Any, Any]:
             return routine.run(Form(False), scratch, *pick(i))[::-1]

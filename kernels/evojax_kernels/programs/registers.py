@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels.native import read, write
+from evojax_kernels.native import gather, places, read, write
 from evojax_kernels.programs.forms import Form
 from evojax_kernels.programs.machine import Kind, Machine, Prefix
 
@@ -68,14 +68,16 @@ def link(
     detail[own] = np.arange(len(own))
     table = np.stack([kinds, machine.column("arity"), detail], 1).astype(np.int32)
     idle = np.array([0, n - 1] + [2 * n] * width, np.int32)
+    if form.wide:
+        return _link_at_once(table, idle, ops, values, size, keep)
 
     def visit(i: Array, carry: Any) -> Any:
-        steps, stack, constants, places, count, found, height = carry
+        steps, stack, constants, nodes, count, found, height = carry
         node = size - 1 - i
         kind, arity, detail = read(table, read(ops, node))
-        works, constant = (kind >= Kind.FUNCTION) & (node >= 0), kind == Kind.CONSTANT
+        works, constant = kind >= Kind.FUNCTION, kind == Kind.CONSTANT
         operands = [jnp.where(j < arity, read(stack, height - 1 - j), 2 * n) for j in range(width)]
-        slot = form.only(node >= 0, height - arity, n - 1)
+        slot = height - arity
         target = count if keep else slot
         step = jnp.where(works, jnp.stack([detail, target, *operands]), idle)
         source = jnp.where(works, target, jnp.where(constant, n + found, detail))
@@ -84,29 +86,72 @@ def link(
             write(steps, count, step),
             write(stack, slot, source),
             write(constants, found, read(values, node)),
-            write(places, found, node),
+            write(nodes, found, node),
             count + works,
-            found + (constant & (node >= 0)),
+            found + constant,
             slot + 1,
         )
 
     zero, zeros = np.int32(0), jnp.zeros(n, np.int32)
     carry = jnp.broadcast_to(idle, (n, len(idle))), zeros, jnp.zeros(n, values.dtype), zeros
-    steps, stack, constants, places, count, found, _ = form.loop(
+    steps, stack, constants, nodes, count, found, _ = form.loop(
         size, visit, (*carry, zero, zero, zero)
     )
-    return Code(steps, count, stack[0], constants, places, found)
+    return Code(steps, count, stack[0], constants, nodes, found)
+
+
+def _link_at_once(
+    table: np.ndarray, idle: np.ndarray, ops: Array, values: Array, size: Array, keep: bool
+) -> Code:
+    """The wide form of `link`. An operand is the nearest later node that leaves its value in the
+    operand's place on the stack, and those places are running sums."""
+    n, nodes = len(ops) + 2, places(len(ops))
+    kind, arity, detail = gather(jnp.asarray(table), ops).T
+    works, constant = ((nodes < size) & m for m in (kind >= Kind.FUNCTION, kind == Kind.CONSTANT))
+    count, found, height = (
+        lax.cumsum(amounts, reverse=True) - amounts
+        for amounts in jnp.stack([works, constant, (1 - arity) * (nodes < size)])
+    )
+    target = count if keep else height - arity
+    source = jnp.where(works, target, jnp.where(constant, n + found, detail))
+    operands = []
+    for j in range(len(idle) - 2):
+        fits = (nodes > nodes[:, None]) & (height - arity == (height - 1 - j)[:, None])
+        child = jnp.where(fits, nodes, len(ops) - 1).min(1)
+        operands.append(jnp.where(j < arity, gather(source, child), 2 * n))
+
+    def packed(wanted: Array, index: Array, rows: Array, blank: Any) -> Array:
+        out = jnp.full((n, *rows.shape[1:]), blank, rows.dtype)
+        return out.at[jnp.where(wanted, index, n)].set(rows, mode="drop")
+
+    return Code(
+        packed(works, count, jnp.stack([detail, target, *operands], 1), idle),
+        works.sum(dtype=np.int32),
+        source[0],
+        packed(constant, found, values, 0),
+        packed(constant, found, nodes, 0),
+        constant.sum(dtype=np.int32),
+    )
 
 
 def forward(
-    machine: Machine, form: Form, codes: Sequence[Code], tree: int, block: Block, registers: Array
+    machine: Machine,
+    form: Form,
+    codes: Sequence[Code],
+    tree: int,
+    block: Block,
+    registers: Array,
+    keep: bool = False,
 ) -> tuple[Array, Array]:
-    """The value of a tree on a block, and the registers `(register_count, rows)` after it."""
+    """The value of a tree on a block, and the registers `(register_count, rows)` after it.
+
+    Their contents are of use only if the tree was linked, and is run, with `keep`.
+    """
     code = codes[tree]
 
-    def branch(op: int, step: Array, registers: Array) -> Array:
+    def branch(op: int, step: Array, registers: Array, *held: Array) -> Array:
         symbol = machine.symbols[op]
-        args = [_read(code, block, registers, step[2 + j]) for j in range(symbol.arity)]
+        args = [_read(code, block, registers, step[2 + j], *held) for j in range(symbol.arity)]
         if symbol.kind == Kind.FUNCTION:
             return _on_rows(symbol.fn, registers, *args)
         shared = lax.dynamic_slice_in_dim(block.table, block.first, block.count)
@@ -119,9 +164,21 @@ def forward(
         step = read(code.steps, i)
         return write(registers, step[1], _switch(form, step, branches, registers))
 
-    if branches:
+    def execute_holding(i: Array, carry: Any) -> Any:
+        """Most results feed the next instruction. Only the others are stored."""
+        registers, at, value = carry
+        step, unused = read(code.steps, i), len(registers) - 1
+        spent = (step[2:] == at).any() | (at == unused)
+        registers = registers.at[jnp.where(spent, unused + 1, at)].set(value, mode="drop")
+        return registers, step[1], _switch(form, step, branches, registers, at, value)
+
+    held = []
+    if branches and form.wide and not keep:
+        start = registers, np.int32(len(registers) - 1), jnp.zeros_like(registers[0])
+        registers, *held = form.loop(code.count, execute_holding, start)
+    elif branches:
         registers = form.loop(code.count, execute, registers)
-    return _read(code, block, registers, code.result), registers
+    return _read(code, block, registers, code.result, *held), registers
 
 
 def backward(
@@ -167,9 +224,12 @@ def _switch(form: Form, step: Array, branches: list[Any], *operands: Array) -> A
     return jax.tree.map(lambda *cases: lax.select_n(step[0], *cases), *results)
 
 
-def _read(code: Code, block: Block, registers: Array, operand: Array) -> Array:
+def _read(code: Code, block: Block, registers: Array, operand: Array, *held: Array) -> Array:
+    """An operand's rows. `held` is a register and its value, which is not stored yet."""
     n = len(code.steps)
     stored = read(registers, jnp.where(operand < n, operand, 0))
+    if held:
+        stored = jnp.where(operand == held[0], held[1], stored)
     given = read(block.table, block.first + jnp.maximum(operand - 2 * n, 0))
     leaf = jnp.where(operand < 2 * n, read(code.constants, operand - n), given)
     return jnp.where(operand < n, stored, leaf)
