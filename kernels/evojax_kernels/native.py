@@ -63,16 +63,24 @@ def invert(order: Array) -> Array:
 
 def least(keys: Array) -> Array:
     """`keys.min()` for a vector. XLA's own is scalar; eight slices compared at once are not."""
-    width = -(-len(keys) // 8)
-    starts = (min(start, len(keys) - width) for start in range(0, len(keys), width))
-    return functools.reduce(jnp.minimum, (keys[i : i + width] for i in starts)).min()
+    while len(keys) > 32:
+        # Fused into the slices, the computation of the keys would not be vectorised either.
+        keys, width = lax.optimization_barrier(keys), -(-len(keys) // 8)
+        starts = (min(start, len(keys) - width) for start in range(0, len(keys), width))
+        keys = functools.reduce(jnp.minimum, (keys[i : i + width] for i in starts))
+    return keys.min()
 
 
 def argleast(keys: Array) -> Array:
     """The place of the first least entry of a vector of integers."""
-    return least(jnp.where(keys == least(keys), places(len(keys)), len(keys)))
+    return least(jnp.where(keys == least(keys), stored_places(len(keys)), len(keys)))
 
 
 def places(n: int) -> Array:
     """`0..n-1` as int32, also under x64."""
     return jnp.arange(n, dtype=np.int32)
+
+
+def stored_places(n: int) -> Array:
+    """`places` read from memory. In a fusion, XLA would compute and compare them in 64 bits."""
+    return lax.optimization_barrier(places(n))

@@ -18,7 +18,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import order, volumes
-from evojax_kernels.native import argleast, forms, gather, least, places, read, write
+from evojax_kernels.native import argleast, forms, gather, least, read, stored_places, write
 from evojax_kernels.pairs import distance_keys
 from evojax_kernels.sorting import argsort, inverse
 
@@ -90,7 +90,7 @@ def _lazily(worth: Callable, data: Any, alive: Array, removals: Array, choose: A
 
 
 def _others(alive: Array, i: Array) -> Array:
-    return alive & (places(len(alive)) != i)
+    return alive & (stored_places(len(alive)) != i)
 
 
 def _sorted_columns(columns: Array) -> tuple[Array, Array]:
@@ -142,7 +142,7 @@ def _most_crowded(columns: Array, i: Array, tied: Array, alive: Array) -> Array:
     n = len(alive)
 
     def first(mask: Array) -> Array:
-        return least(jnp.where(mask, places(n), n))
+        return least(jnp.where(mask, stored_places(n), n))
 
     def meet(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         leader, rival, waiting = carry

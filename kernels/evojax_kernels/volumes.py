@@ -16,7 +16,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import order
-from evojax_kernels.native import forms, gather, least, loop, places, read, write
+from evojax_kernels.native import forms, gather, least, loop, places, read, stored_places, write
 from evojax_kernels.pairs import by_rows
 from evojax_kernels.sorting import argsort, inverse
 
@@ -29,6 +29,7 @@ class Layout(NamedTuple):
         steps: Each point's step of the staircase: its place along the first coordinate.
         widths: The width of each step.
         orders: For each coordinate from the fourth on, the points in its order.
+        keys: The second coordinate as integers, whose minimum vectorises.
     """
 
     columns: Array
@@ -36,6 +37,7 @@ class Layout(NamedTuple):
     steps: Array
     widths: Array
     orders: Array
+    keys: Array
 
 
 class Window(NamedTuple):
@@ -47,7 +49,9 @@ class Window(NamedTuple):
     ceiling: Array
 
 
-type Sweep = Callable[[Layout, Array, Window, Array], Array]
+# The weight of an area, from the third coordinate of the point that covers it first.
+type Depth = Callable[[Array], Array]
+type Sweep = Callable[[Layout, Array, Window, Depth], Array]
 
 
 def lay_out(points: Array, top: Array) -> tuple[Layout, Array]:
@@ -58,17 +62,19 @@ def lay_out(points: Array, top: Array) -> tuple[Layout, Array]:
     orders = argsort(order.to_keys(jnp.concatenate([columns[:1], columns[3:]])))
     widths = jnp.diff(columns[0, orders[0]], append=top[0])
     closing = jnp.where(places(len(top)) < 2, -jnp.inf, top)
+    columns = jnp.concatenate([columns, closing[:, None]], 1)
     layout = Layout(
-        jnp.concatenate([columns, closing[:, None]], 1),
+        columns,
         top,
         jnp.pad(inverse(orders[0]), (0, 1)),
         widths,
         jnp.pad(orders[1:], ((0, 0), (0, 1)), constant_values=len(rows)),
+        order.to_keys(columns[1]),
     )
     return layout, rows
 
 
-def sweep_in_turn(layout: Layout, alive: Array, window: Window, depths: Array) -> Array:
+def sweep_in_turn(layout: Layout, alive: Array, window: Window, depth: Depth) -> Array:
     """The CPU form: the weighted area that `alive` covers within the window."""
     n, (start, stop, floor, ceiling) = len(layout.widths), window
     levels = jnp.where(alive, jnp.maximum(layout.columns[1], floor), jnp.inf)
@@ -94,26 +100,29 @@ def sweep_in_turn(layout: Layout, alive: Array, window: Window, depths: Array) -
         run = step, read(heights, step), heights, jnp.zeros_like(total)
         heights, area = lax.while_loop(lambda run: run[1] > level, lower, run)[2:]  # type: ignore[arg-type]
         # Kahan's sum: float32 would otherwise drop the small parts of a large set.
-        part = area * read(depths, i) - lost
+        part = area * depth(read(layout.columns[2], i)) - lost
         return i + 1, heights, total + part, (total + part - total) - part
 
     def going(carry: tuple[Array, ...]) -> Array:
         return (carry[0] <= n) & (read(carry[1], start) > floor)
 
+    rows = stored_places(n + 1)
     # The height past the last step ends every run.
-    heights = jnp.where(places(n + 1) < stop, ceiling, -jnp.inf)
+    heights = jnp.where(rows < stop, ceiling, -jnp.inf)
     zero = jnp.zeros_like(floor)
-    return lax.while_loop(going, enter, (np.int32(0), heights, zero, zero))[2]  # type: ignore[arg-type]
+    # One vectorised pass skips the many points before the first that reaches into the window.
+    first = least(jnp.where((levels < ceiling) & (layout.steps < stop), rows, n))
+    return lax.while_loop(going, enter, (first, heights, zero, zero))[2]
 
 
-def sweep_at_once(layout: Layout, alive: Array, window: Window, depths: Array) -> Array:
+def sweep_at_once(layout: Layout, alive: Array, window: Window, depth: Depth) -> Array:
     """The wide form: for every step at once, its height after each point."""
     levels, top = jnp.clip(layout.columns[1], window.floor, window.ceiling), window.ceiling
 
     def strips(step: Array) -> Array:
         inside = (step >= window.start) & (step < window.stop)
         heights = lax.cummin(jnp.where(alive & (layout.steps <= step) & inside, levels, top))
-        return (-jnp.diff(heights, prepend=top) * depths).sum()
+        return (-jnp.diff(heights, prepend=top) * depth(layout.columns[2])).sum()
 
     steps = places(len(layout.widths))
     return (by_rows(strips, steps, len(alive)) * layout.widths).sum()
@@ -122,19 +131,17 @@ def sweep_at_once(layout: Layout, alive: Array, window: Window, depths: Array) -
 def uncovered(sweep: Sweep, layout: Layout, i: Array, alive: Array, axes: int) -> Array:
     """The volume that point `i` dominates and no other of `alive` does, in the first `axes`."""
     n = len(layout.widths)
-    rows, corner = places(n + 1), read(layout.columns, i, 1)
+    rows, corner = stored_places(n + 1), read(layout.columns, i, 1)
     alive = (alive & (rows != i)) | (rows == n)
     if axes == 3:
-        depths = jnp.maximum(layout.columns[2] - corner[2], 0)
         # Points that are no higher in two coordinates bound the region in the other.
         step, under = read(layout.steps, i), alive & (layout.columns[2] <= corner[2]) & (rows < n)
         stop = least(jnp.where(under & (layout.columns[1] <= corner[1]), layout.steps, n))
-        keys = order.to_keys(layout.columns[1])
         ceiling = least(
-            jnp.where(under & (layout.steps < step), keys, order.to_keys(layout.top[1]))
+            jnp.where(under & (layout.steps < step), layout.keys, order.to_keys(layout.top[1]))
         )
         window = Window(step, stop, corner[1], jnp.maximum(order.from_keys(ceiling), corner[1]))
-        return sweep(layout, alive, window, depths)
+        return sweep(layout, alive, window, lambda z: jnp.maximum(z - corner[2], 0))
     axis, turns = axes - 1, layout.orders[axes - 4]
 
     def next_slice(carry: tuple[Array, ...]) -> tuple[Array, ...]:
@@ -175,7 +182,7 @@ def total_volume(sweep: Sweep, layout: Layout) -> Array:
     rows = places(size)
     if axes == 3:
         window = Window(np.int32(0), size - 1, layout.columns[1, :-1].min(), layout.top[1])
-        return sweep(layout, rows < size - 1, window, depths)
+        return sweep(layout, rows < size - 1, window, lambda z: layout.top[2] - z)
 
     def add(turn: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         row = read(layout.orders[-1], turn)
