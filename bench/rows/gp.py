@@ -51,12 +51,12 @@ def operon(functions: tuple[str, ...], rows: int, generations: int, tunes: bool)
 
 
 def gplearn(functions: tuple[str, ...], rows: int, generations: int, tunes: bool) -> Work:
-    """It has no `exp`, and is given few generations."""
+    """It has no `exp`."""
     from gplearn.genetic import SymbolicRegressor
 
     own = [name for name in functions if name != "exp"]
-    model = SymbolicRegressor(function_set=own, generations=5, metric="rmse", random_state=0)
-    return timed_fit(model, rows, 5)
+    options = {"generations": generations, "metric": "rmse", "random_state": 0}
+    return timed_fit(SymbolicRegressor(function_set=own, **options), rows, generations)
 
 
 def _row(functions: tuple[str, ...], rows: int, generations: int, tunes: bool = False) -> Row:

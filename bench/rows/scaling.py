@@ -1,12 +1,16 @@
-"""How a sweep scales. The other entrant of each row is this library in another setting."""
+"""How a sweep of restarted CMA-ES scales."""
 
 import os
 import tempfile
+import time
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from bench.row import Row, Work
+
+_PAIRS = 7
 
 
 def sweep(seeds: int, generations: int, cores: int = 0, checkpoint: bool = False) -> Work:
@@ -26,28 +30,44 @@ def sweep(seeds: int, generations: int, cores: int = 0, checkpoint: bool = False
     return work
 
 
-def _row(name: str, what: str, floor: float, **entrants: partial[Work]) -> Row:
-    work = f"Restarted CMA-ES, {what}; unit: a generation of one run; quality: median best"
-    return Row(f"scaling/{name}", work, dict(entrants), floor)
+def in_turn(large: Any, small: Any, calls: int) -> Work:
+    """One job against several calls of another. They take turns, since a machine's speed drifts
+    by more than they differ."""
+    jobs = [large()], [small()] * calls
+
+    def timed(works: list[Work]) -> tuple[float, float]:
+        began = time.perf_counter()
+        return sum(work()[0] for work in works), time.perf_counter() - began
+
+    def work() -> tuple[float, float]:
+        pairs = np.array([list(map(timed, jobs)) for _ in range(_PAIRS)])
+        return pairs[..., 0].sum(), calls * np.median(pairs[:, 0, 1] / pairs[:, 1, 1])
+
+    return work
 
 
-_BASE = partial(sweep, 128, 1000)
+def _ratio(name: str, what: str, *jobs: Any) -> Row:
+    work = f"unit: a generation of one run; quality: the time of {what}"
+    return Row(f"scaling/{name}", work, {"ours": partial(in_turn, *jobs)})
+
+
+_BASE, _LONG = partial(sweep, 128, 1000), partial(sweep, 128, 10_000)
+_PLAIN = "unit: a generation of one run; quality: median best"
 ROWS = [
-    _row("cores", "2 cores against 1", 1.7, ours=partial(_BASE, 2), one=partial(_BASE, 1)),
-    _row("seeds", "1,280 seeds against 128", 10 / 11, ours=partial(sweep, 1280, 1000), tenth=_BASE),
-    _row(
-        "generations",
-        "10,000 generations against 1,000",
-        10 / 11,
-        ours=partial(sweep, 128, 10_000),
-        tenth=_BASE,
+    Row(
+        "scaling/cores",
+        f"2 cores against 1; {_PLAIN}",
+        {"ours": partial(_BASE, 2), "one": partial(_BASE, 1)},
+        1.7,
     ),
-    _row(
+    _ratio("seeds", "1,280 seeds over 128, to be under 11", partial(sweep, 1280, 1000), _BASE, 10),
+    _ratio("generations", "10,000 generations over 1,000, to be under 11", _LONG, _BASE, 10),
+    _ratio(
         "checkpoint",
-        "with a checkpoint against without",
-        0.97,
-        ours=partial(sweep, 128, 20_000, checkpoint=True),
-        without=partial(sweep, 128, 20_000),
+        "a sweep with a checkpoint over one without, to be under 1.03",
+        partial(_LONG, checkpoint=True),
+        _LONG,
+        1,
     ),
-    _row("memory", "100,000 seeds", 1, ours=partial(sweep, 100_000, 10)),
+    Row("scaling/memory", f"100,000 seeds; {_PLAIN}", {"ours": partial(sweep, 100_000, 10)}),
 ]
