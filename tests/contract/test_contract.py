@@ -22,6 +22,13 @@ def budget(cls):
     return int(np.clip(300 * Trial.start(cls()).state.rows, 2000, 50_000))
 
 
+@functools.cache
+def random_losses(habitat):
+    """What random search meets in the largest budget, a generation a row."""
+    trial = Trial.start(ex.RandomSearch(), habitat.space(habitat.size))
+    return np.array(trial.run(habitat.loss, evals=50_000).fs)
+
+
 def coarse(habitat, x, scale, offset):
     """Values that no fusion can round differently, so that two programs see the same."""
     return habitat.values(jnp.round(x * 64.0) / 64) * scale + offset
@@ -67,8 +74,8 @@ def test_makes_clear_progress_with_valid_candidates(cls, habitat):
     evals = budget(cls)
     trial = Trial.start(cls(), max_evals=evals).run(habitat.values, evals=evals)
     trial.assert_sound()
-    baseline = Trial.start(ex.RandomSearch(), habitat.space(habitat.size))
-    chance = habitat.loss(baseline.run(habitat.loss, evals=evals).seen).min()
+    baseline = random_losses(habitat)
+    chance = baseline[: evals // baseline.shape[1]].min()
     assert trial.loss <= chance * (1 if cls is ex.RandomSearch else 0.25)
     assert trial.loss < 0.5 * habitat.loss(trial.xs[0]).mean()
     assert habitat.contains(np.asarray(cls().recommend(trial.state))).all()
@@ -204,8 +211,7 @@ def test_converges_despite_failures(cls, habitat, where):
     trial = Trial.start(cls(), max_evals=budget(cls)).run(fn, evals=budget(cls))
     trial.assert_sound()
     assert trial.state.failed > 0 or not (trial.seen[:, 0] > 0.5).any()
-    sample = Trial.start(ex.RandomSearch(), habitat.space(habitat.size)).run(habitat.loss, 8).seen
-    assert trial.loss < np.quantile(habitat.loss(sample), 0.01)
+    assert trial.loss < np.quantile(random_losses(habitat)[:8], 0.01)
 
 
 def test_says_so_when_every_evaluation_fails(cls, habitat):
