@@ -112,7 +112,8 @@ def sweep_in_turn(layout: Layout, alive: Array, window: Window, depth: Depth) ->
     zero = jnp.zeros_like(floor)
     # One vectorised pass skips the many points before the first that reaches into the window.
     first = least(jnp.where((levels < ceiling) & (layout.steps < stop), rows, n))
-    return lax.while_loop(going, enter, (first, heights, zero, zero))[2]
+    carry: tuple[Array, ...] = first, heights, zero, zero
+    return lax.while_loop(going, enter, carry)[2]
 
 
 def sweep_at_once(layout: Layout, alive: Array, window: Window, depth: Depth) -> Array:
