@@ -1,6 +1,8 @@
 """Helpers for values that may be concrete or traced, and for pytrees of arrays."""
 
+import functools
 import numbers
+import operator
 from typing import Any
 
 import jax
@@ -9,6 +11,9 @@ import numpy as np
 from jax import Array, lax
 
 type PyTree = Any
+
+# Up to this many terms in a sum, and products in all, two matrices are multiplied term by term.
+_TERMS, _PRODUCTS = 24, 2**15
 
 
 def float_dtype() -> np.dtype:
@@ -69,7 +74,16 @@ def put[T](tree: T, index: Any, values: T) -> None:
 
 def matmul(a: Array, b: Array) -> Array:
     """A product at full precision: accelerators otherwise round float32 factors."""
+    if a.ndim == b.ndim == 2 and 0 < len(b) <= _TERMS and a.size * b.shape[1] <= _PRODUCTS:
+        return _by_terms(a, b)
     return jnp.matmul(a, b, precision=lax.Precision.HIGHEST)
+
+
+@jax.jit
+def _by_terms(a: Array, b: Array) -> Array:
+    """A small product as one fused loop. Calling a library would cost more than the arithmetic."""
+    a, b = lax.optimization_barrier((a, b))
+    return functools.reduce(operator.add, (a[:, k, None] * b[k] for k in range(len(b))))
 
 
 def weighted_sum(weights: Array, rows: Array) -> Array:
