@@ -130,6 +130,10 @@ def _pso(size: int, dim: int, generations: int, floor: float) -> Row:
     )
 
 
+# From 10 to 0.01, like pygmo's below.
+_SCHEDULE = {"temperature": 10.0, "cooling": 0.001 ** (1 / 50_000)}
+
+
 def _corana(pygmo: Any) -> Any:
     return pygmo.simulated_annealing(10.0, 0.01, n_T_adj=20, n_range_adj=5, bin_size=5, seed=1)
 
@@ -165,7 +169,7 @@ ROWS = [
         "annealing/d100",
         "One chain, each with its own moves; unit: an evaluation; quality: best of 50,000",
         {
-            "ours": partial(ours, "SimulatedAnnealing", 1, 100, 50_000, x0=0.0),
+            "ours": partial(ours, "SimulatedAnnealing", 1, 100, 50_000, x0=0.0, **_SCHEDULE),
             "pygmo": partial(pygmo, _corana, 1, 100, x0=0.0),
             "evosax": partial(evosax, "SimulatedAnnealing", 1, 100, 50_000, std=0.015),
         },

@@ -116,4 +116,4 @@ class State(Counted, Struct):
     def stream(self, purpose: str) -> Array:
         """The current key for one purpose. Streams of different purposes are independent."""
         purposes = ("next", "propose", "update", "evaluate", "improve", "finish")
-        return random.split(self.key, len(purposes))[purposes.index(purpose)]
+        return random.part(self.key, purposes.index(purpose))

@@ -1,5 +1,7 @@
 """Operators on ordered numbers. They round their results on an `Integer` space."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -99,8 +101,13 @@ class Shift(GeneMutation):
         raise NotImplementedError
 
     def change(self, key: Array, space: Any, genomes: Array) -> Array:
-        box, x = box_of(space), jax.vmap(space.to_vector)(genomes)
-        return _genomes(space, box, x + self._steps(key, box, x) * box.scale)
+        return shifted(space, genomes, functools.partial(self._steps, key))
+
+
+def shifted(space: Space, genomes: Array, steps: Callable[[Box, Array], Array]) -> Array:
+    """Valid genomes after `steps(box, vectors)`, which are fractions of `box.scale`."""
+    box, x = box_of(space), jax.vmap(space.to_vector)(genomes)
+    return _genomes(space, box, x + steps(box, x) * box.scale)
 
 
 class Gaussian(Shift):

@@ -58,6 +58,11 @@ def split(key: ArrayLike, n: int = 2, first: ArrayLike | None = None) -> Array:
     return bits(key, (n, 2), first)
 
 
+def part(key: ArrayLike, i: int) -> Array:
+    """Row `i` of `split`, without the cost of the other rows."""
+    return split(key, 1, np.uint32(i))[0]
+
+
 def uniform(key: ArrayLike, shape: Sequence[int]) -> Array:
     """Uniform floats in [0, 1), with 24 random bits in float32 and 53 in float64."""
     if jnp.result_type(float) == np.float32:

@@ -1,5 +1,6 @@
 """Simulated annealing."""
 
+import functools
 import math
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import integers, random
+from evojax_kernels.native import stored_places
 from evojax_lib.algorithms.vectors import gain
 from evojax_lib.core import counts
 from evojax_lib.core.algorithm import Algorithm, register
@@ -17,7 +19,7 @@ from evojax_lib.core.space import Box, Space
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting
 from evojax_lib.operators import variation
-from evojax_lib.operators.reals import Polynomial, Shift
+from evojax_lib.operators.reals import Polynomial, Shift, shifted
 
 # With no temperature given, the first is this share of a typical rise.
 _HOT = 0.3
@@ -40,10 +42,25 @@ class _Hop(Shift):
     depth: Any = 0
 
     def _steps(self, key: Array, box: Box, x: Array) -> Array:
-        words = random.bits(key, x.shape)
+        return self._lengths(random.bits(key, x.shape))
+
+    def _lengths(self, words: Array) -> Array:
         halvings = self.depth * (words & 255).astype(np.int32) ** 2 >> 16
         reach = lax.bitcast_convert_type(127 - halvings << 23, np.float32)
         return (integers.fraction(words) * 2 - 1) * reach
+
+    def perturb(self, key: Array, space: Any, genomes: Array, rate: Any, forced: Any) -> Array:
+        def one_variable() -> Array:
+            """Two random words for a chain, in place of two for each of its variables."""
+            rows = lax.iota(np.uint32, len(genomes))[:, None]
+            first, second = random.threefry(key, rows, jnp.zeros_like(rows))
+            place = jnp.where(forced[:, None], integers.scale(first, space.size), -1)
+            place, length = lax.optimization_barrier((place, self._lengths(second)))
+            here = stored_places(space.size) == place
+            return jnp.where(here, shifted(space, genomes, lambda box, x: length), genomes)
+
+        many = functools.partial(super().perturb, key, space, genomes, rate, forced)
+        return lax.cond(rate > 0, many, one_variable)
 
 
 class Chains(NamedTuple):
@@ -118,7 +135,8 @@ class SimulatedAnnealing(Algorithm):
             return jnp.maximum(steps - 1, 0) * jnp.log(self.cooling)
         doublings = jnp.log2(1 + steps / (_FIRST_ANNEAL * float(task.space.size)))
         spent = steps * self._rows(task) / task.max_evals
-        return math.log(_COLD) * jnp.where(task.max_evals > 0, spent, doublings % 1)
+        cycle = doublings - jnp.floor(doublings)
+        return math.log(_COLD) * jnp.where(task.max_evals > 0, spent, cycle)
 
     def _update(
         self, key: Array, search: Chains, genomes: PyTree, draw: None, fitness: Fitness, task: Task

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import random
 from evojax_lib.algorithms.es import bounds
@@ -20,6 +20,8 @@ REFLECT, EXPAND, OUTSIDE, INSIDE, SHRINK, BUILD = np.arange(6, dtype=np.int32)
 
 # How often a failed point is asked again, once a second try has ever succeeded.
 _RETRIES = 16
+# Up to this many variables, adding the vertices one by one is faster than XLA's reduction.
+_UNROLLED = 128
 
 
 class Simplex(Struct):
@@ -147,7 +149,10 @@ class NelderMead(Algorithm):
         factor = jnp.array([1, 1 + 2 / n, contraction, -contraction, 1 / n - 1, 0], float)[move]
         leaving, anchor = vertices[simplex.slot], vertices[simplex.anchor]
         # Summing offsets keeps the centroid exact when the simplex is small beside its position.
-        centroid = leaving + ((vertices - leaving) / size).sum(0)
+        if size <= _UNROLLED:
+            centroid = leaving + sum((vertex - leaving) / size for vertex in vertices)
+        else:
+            centroid = leaving + ((vertices - leaving) / size).sum(0)
         centre = jnp.where(move >= SHRINK, anchor, centroid)
         axis = (move == BUILD) & (jnp.arange(size) == simplex.count - 1)
         point = centre + factor * (centre - leaving) + jnp.where(axis, self.sigma * scale, 0)
@@ -158,8 +163,12 @@ class NelderMead(Algorithm):
         points = jax.vmap(self._next_point, (0, None))(search, box.scale)
         # A start's third try and later ones are ever farther from it.
         lost = (search.count == 0) & (search.tries > 1)
-        reach = jnp.minimum(self.sigma * search.tries[:, None], jnp.where(box.closed, 1, 1e6))
-        points += select(lost, reach * box.scale * random.normal(key, points.shape), 0)
+
+        def scattered() -> Array:
+            reach = jnp.minimum(self.sigma * search.tries[:, None], jnp.where(box.closed, 1, 1e6))
+            return points + select(lost, reach * box.scale * random.normal(key, points.shape), 0)
+
+        points = lax.cond(lost.any(), scattered, lambda: points)
         return bounds.into_box(box, points), points
 
     def _adopt(self, search: Simplex, draw: Array, genomes: Array, new: Array, task: Task) -> Array:
