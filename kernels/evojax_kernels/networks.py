@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels import bitstrings, integers, native, random, sorting, tallies
+from evojax_kernels import bitstrings, native, random, sorting, tallies
 from evojax_kernels.native import gather, read, write
 
 _DIGITS = 24
@@ -190,20 +190,32 @@ def ancestral_order(parents: Array) -> Array:
 def sample(key: Array, rows: int, parents: Array, order: Array, tables: Array) -> Array:
     """Packed strings, in which variable `i` is 1 with probability `tables[i, pattern]`."""
     size, limit = parents.shape
-    keys = random.split(key, size)
+    lanes = native.stored_places(-(-rows // 32) * 8).astype(np.uint32)
+    levels = jnp.round(tables.astype(np.float32) * 2.0**30).astype(np.int32)
 
     def visit(i: Array, words: Array) -> Array:
         variable = read(order, i)
-        own, pattern = read(parents, variable), jnp.zeros(rows, np.uint32)
+        own, pattern = read(parents, variable), jnp.zeros(words.shape[1], np.uint32)
         for slot in range(limit):
             place = own[slot].astype(np.uint32)
             bit = read(words, own[slot] >> 5) >> (place & 31) & (own[slot] >= 0).astype(np.uint32)
             pattern |= bit << slot
-        ones = integers.coins(read(keys, i), (rows,), gather(read(tables, variable), pattern))
+        # Each word serves twice, once with its halves exchanged. Both draws are exactly uniform,
+        # and one sways the other only where the leading 16 bits tie with the probability.
+        pair = lax.optimization_barrier(random.threefry(key, lanes, i.astype(np.uint32)))
+        noise = jnp.concatenate([*pair, *(half << 16 | half >> 16 for half in pair)])
+        noise, table = lax.optimization_barrier(noise), read(levels, variable)
+        if limit == 1:
+            level = jnp.where(pattern == 1, table[1], table[0])
+        else:
+            # Apart, the lookup does not keep the other loops from being vectorised.
+            level = lax.optimization_barrier(gather(table, lax.optimization_barrier(pattern)))
+        ones = (noise >> 2).astype(np.int32) < level
         placed = ones.astype(np.uint32) << (variable & 31).astype(np.uint32)
         return write(words, variable >> 5, read(words, variable >> 5) | placed)
 
-    return native.loop(0, size, visit, jnp.zeros((bitstrings.words_for(size), rows), np.uint32)).T
+    blank = jnp.zeros((bitstrings.words_for(size), 4 * len(lanes)), np.uint32)
+    return native.loop(0, size, visit, blank)[:, :rows].T
 
 
 def sample_independent(key: Array, rows: int, probabilities: Array) -> Array:

@@ -5,6 +5,8 @@ A sample is held as *columns* `(variables, words)`: each variable's values, pack
 their values, the parent in slot `j` is bit `j`, and an empty slot is 0.
 """
 
+import functools
+
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -14,7 +16,15 @@ from evojax_kernels import bitstrings, native, pairs
 
 def to_columns(xs: Array) -> Array:
     """The columns of booleans `(n, variables)`."""
-    return bitstrings.pack(xs.T)
+    blocks = jnp.pad(xs, ((0, -len(xs) % 32), (0, 0))).reshape(-1, 32, xs.shape[1])
+    # Packed before they are transposed, the bits are read in the order in which they lie.
+    words = (blocks[:, place].astype(np.uint32) << place for place in range(32))
+    return lax.optimization_barrier(functools.reduce(jnp.bitwise_or, words)).T
+
+
+def pair_counts(columns: Array) -> Array:
+    """For each two variables, in how many strings both are 1."""
+    return split_counts(columns[:, None], columns)[1]
 
 
 def having(columns: Array, n: int, parents: Array, pattern: Array) -> Array:

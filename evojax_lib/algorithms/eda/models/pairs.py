@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from evojax_kernels import tallies
 from evojax_kernels.native import loop, read, write
 from evojax_lib.algorithms.eda.models import base
-from evojax_lib.core.arrays import matmul
 
 
 def mutual_information(xs: Any) -> Array:
@@ -37,8 +37,7 @@ def pairwise_sample(xs: Any) -> Any:
 
 def _pair_counts(xs: Array) -> tuple[Array, Array, Array]:
     """How often both bits are 1, how often the first is (a column), and the second (a row)."""
-    ones = xs.astype(float)
-    both = matmul(ones.T, ones)
+    both = tallies.pair_counts(tallies.to_columns(xs)).astype(float)
     return both, jnp.diagonal(both)[:, None], jnp.diagonal(both)[None]
 
 
