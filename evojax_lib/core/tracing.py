@@ -55,6 +55,8 @@ def trace(name: str, fn: Callable[..., Any], *inputs: PyTree, remedy: str = _HOS
             error.add_note(f"Raised while JAX traced {name}. If it is not JAX code: {remedy}")
             raise
         reason = str(error).splitlines()[0].rstrip(".")
+        if isinstance(error, jax.errors.TracerArrayConversionError):
+            reason += ". To index a NumPy array `a` by a candidate, write jnp.asarray(a)[x]"
         raise TypeError(f"JAX cannot trace {name}: {reason}. {remedy}") from error
     finally:
         host.seen.reset(token)

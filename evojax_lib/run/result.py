@@ -113,7 +113,9 @@ class Result(Counted, Struct):
 
 
 def _plain(leaf: Any) -> Any:
-    return np.asarray(leaf) if leaf.ndim else leaf.item()
+    """A scalar as a Python number, with no more digits than its dtype has."""
+    array = np.asarray(leaf)
+    return array if array.ndim else float(str(array)) if array.dtype.kind == "f" else array.item()
 
 
 def _spread(values: Any) -> str:

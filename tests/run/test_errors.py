@@ -28,6 +28,7 @@ CASES = {
     r"x0 has shape \(2,\)": lambda: ex.solve(SUM, x0=[1, 2]),
     r"cannot trace fn.*ex.host": lambda: ex.minimize(lambda x: math.sin(x[0]), BOX),
     r"jnp.where for `if`": lambda: ex.minimize(lambda x: 1.0 if x[0] > 0 else 0.0, BOX),
+    r"jnp.asarray\(a\)\[x\]": lambda: ex.minimize(lambda p: np.ones(3)[p].sum(), ex.Permutation(3)),
     "fn returned None": lambda: ex.minimize(lambda x: None, BOX),
     r"such as ex.CMAES\(\)": lambda: ex.solve(SUM, ex.CMAES),
     r"sigma must be a finite number in \(0": lambda: ex.solve(SUM, ex.CMAES(-1)),
