@@ -12,7 +12,7 @@ from evojax_kernels import integers, random
 from evojax_lib.algorithms.eda.models import base
 from evojax_lib.algorithms.eda.models.gaussians import moments, resolution
 from evojax_lib.algorithms.eda.models.histogram import sorted_columns
-from evojax_lib.core.arrays import matmul, to_int
+from evojax_lib.core.arrays import to_int
 
 # No component is narrower than this share of its variable's spread.
 _NARROWEST = 0.02
@@ -54,20 +54,14 @@ def _fitted(xs: Array, previous: Array | None, components: int, rounds: int) -> 
     n, (mean, std) = len(xs), moments(xs)
     points = sorted_columns((xs - mean) / std)
 
-    def over_points(terms: Array) -> Array:
-        return matmul(terms, jnp.ones(n, float))[..., None]
-
     # The axes are components, variables and points.
     def improve(_: Array, now: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         weights, centres, variances = now
         logs = jnp.log(weights * lax.rsqrt(variances)) - (points - centres) ** 2 * (0.5 / variances)
-        # Softmax in stages, slice by slice: XLA's reductions are slow over so short an axis.
-        logs = lax.optimization_barrier(logs)
-        odds = lax.optimization_barrier(jnp.exp(logs - functools.reduce(jnp.maximum, logs)))
-        shares = lax.optimization_barrier(odds / sum(odds) + 1e-12)
-        mass = over_points(shares)
-        centres = over_points(shares * points) / mass
-        variances = over_points(shares * (points - centres) ** 2) / mass
+        shares = jax.nn.softmax(logs, 0) + 1e-12
+        mass = shares.sum(2, keepdims=True)
+        centres = (shares * points).sum(2, keepdims=True) / mass
+        variances = (shares * (points - centres) ** 2).sum(2, keepdims=True) / mass
         return mass / n, centres, jnp.maximum(variances, _NARROWEST**2)
 
     centres = points.T[(2 * np.arange(components) + 1) * n // (2 * components), :, None]
