@@ -1,11 +1,12 @@
 """Every algorithm through every interface: `python -m bench.interfaces [NAME ...]`.
 
-Each algorithm runs in a process of its own on a sphere, on two spheres if it needs several
+Each algorithm and size runs in a process of its own on a sphere, on two spheres if it needs several
 objectives, or on the size of a tree. A cell is the time of a generation of one run, with the first
-call's extra seconds in brackets.
+call's extra seconds in brackets. The last is a peer's or a sibling's time over that of `solve`.
 """
 
 import argparse
+import itertools
 import multiprocessing
 import time
 from collections.abc import Callable
@@ -16,11 +17,16 @@ import jax
 import numpy as np
 
 import evojax_lib as ex
+from bench import peers
 from bench.measure import duration, peak_memory
 
 # Variables, population (None for the algorithm's own) and generations.
-SIZES = {"small": (7, None, 200), "large": (130, 360, 20)}
-SEEDS = 16
+SIZES = {"small": (7, None, 500), "large": (130, 360, 100)}
+SEEDS = 8
+INTERFACES = "solve", "sweep", "jitted", "python"
+DTYPES = "float32", "float64"
+# A job is repeated until it has run warm for this long.
+_WARM_SECONDS = 0.1
 
 
 def sphere(x: Any) -> Any:
@@ -80,33 +86,66 @@ def interfaces(algorithm: Any, dim: int, generations: int) -> dict[str, Callable
     }
 
 
-def line(name: str, options: argparse.Namespace) -> str:
-    jax.config.update("jax_enable_x64", options.x64)
-    dim, pop_size, generations = SIZES[options.size]
-    works, cells = interfaces(ex.ALGORITHMS[name](pop_size=pop_size), dim, generations), []
-    for interface in options.only:
-        seconds = []
-        for _ in range(3):
+def timed(*works: Callable[[], Any]) -> list[tuple[float, float]]:
+    """For each work, run in turn with the others: a warm generation, and the first call's extra."""
+    rounds: list[list[tuple[float, float]]] = []
+    while len(rounds) < 2 or sum(own[0][0] for own in rounds[1:]) < _WARM_SECONDS:
+        rounds.append([])
+        for work in works:
             began = time.perf_counter()
-            done = works[interface]()
-            seconds.append(time.perf_counter() - began)
-        cells.append(f"{duration(min(seconds) / done)} ({seconds[0] - min(seconds):.1f})")
-    return f"| {name} | {' | '.join(cells)} | {peak_memory() / 2**20:,.0f} MiB |"
+            done = work()
+            rounds[-1].append((time.perf_counter() - began, done))
+    return [
+        (min(s / done for s, done in own), own[0][0] - min(own)[0])
+        for own in zip(*rounds, strict=True)
+    ]
+
+
+def beside_peers(name: str, algorithm: Any, solve: Any, dim: int, generations: int) -> str:
+    fn, space, objectives = task(algorithm, dim)
+    rows = algorithm.init(0, space, objectives=objectives).rows
+    ratios = []
+    for peer, own_name in peers.PEERS[name].items():
+        (theirs, _), (ours, _) = timed(peer(own_name, fn, dim, rows, generations), solve)
+        ratios.append((theirs / ours, "pygmo" if peer is peers.single else peer.__name__))
+    return "{1} {0:.1f}x".format(*min(ratios))
+
+
+def measure(job: tuple[str, str], options: argparse.Namespace) -> tuple[list[str], float]:
+    """The cells of one algorithm at one size, and the time of the first."""
+    name, size = job
+    dim, pop_size, generations = SIZES[size]
+    algorithm, times = ex.ALGORITHMS[name](pop_size=pop_size), []
+    works = {dtype: interfaces(algorithm, dim, generations) for dtype in options.dtype}
+    for dtype in options.dtype:
+        with jax.enable_x64(dtype == "float64"):
+            times += [timed(works[dtype][interface])[0] for interface in options.only]
+    cells = [f"{duration(warm)} ({extra:.1f})" for warm, extra in times]
+    cells.append(f"{peak_memory() / 2**20:,.0f} MiB")
+    if name in peers.PEERS:
+        solve = works[options.dtype[0]]["solve"]
+        cells.append(beside_peers(name, algorithm, solve, dim, generations))
+    return cells, times[0][0]
 
 
 def main() -> None:
-    every = ["solve", "sweep", "jitted", "python"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=sorted(ex.ALGORITHMS))
-    parser.add_argument("--size", choices=SIZES, default="small")
-    parser.add_argument("--only", nargs="+", choices=every, default=every)
-    parser.add_argument("--x64", action="store_true")
+    parser.add_argument("names", nargs="*", default=[*peers.PEERS, *peers.SIBLINGS])
+    parser.add_argument("--size", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--only", nargs="+", choices=INTERFACES, default=INTERFACES)
+    parser.add_argument("--dtype", nargs="+", choices=DTYPES, default=DTYPES)
     options = parser.parse_args()
-    print(f"| algorithm | {' | '.join(options.only)} | peak memory |")
-    print("|---" * (len(options.only) + 2) + "|")
+    columns = [f"{dtype} {interface}" for dtype in options.dtype for interface in options.only]
+    print(f"| algorithm | size | {' | '.join(columns)} | peak memory | beside |")
+    print("|---|---" + "|--:" * (len(columns) + 1) + "|---|")
+    jobs, firsts = list(itertools.product(options.names, options.size)), {}
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for text in pool.imap(partial(line, options=options), options.names):
-            print(text, flush=True)
+        results = pool.imap(partial(measure, options=options), jobs)
+        for (name, size), (cells, first) in zip(jobs, results, strict=True):
+            firsts[name, size], sibling = first, peers.SIBLINGS.get(name)
+            if (sibling, size) in firsts:
+                cells.append(f"`{sibling}` {firsts[sibling, size] / first:.2g}x")
+            print(f"| `{name}` | {size} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

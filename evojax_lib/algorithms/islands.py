@@ -11,11 +11,10 @@ from evojax_kernels import random
 from evojax_lib.algorithms.es.cmaes import CMAES
 from evojax_lib.algorithms.wrapper import Around
 from evojax_lib.core.algorithm import Algorithm, register
-from evojax_lib.core.arrays import PyTree, select, take, to_int
+from evojax_lib.core.arrays import PyTree, select, take
 from evojax_lib.core.fitness import Fitness
-from evojax_lib.core.space import Space
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import Struct, setting, static
+from evojax_lib.core.struct import Struct, option, setting, whole
 
 
 class Archipelago(Struct):
@@ -53,21 +52,12 @@ class Islands(Around):
     """
 
     algorithm: Algorithm = CMAES()
-    islands: int = static(4)
+    islands: int = whole(4, 2)
     interval: float = setting(20, low=1)
-    migrants: int = static(1)
-    topology: str = static("ring")
+    migrants: int = whole(1)
+    topology: str = option("ring", ("ring", "all"))
 
     _asks_population: ClassVar[bool] = False
-
-    def checked_for(self, space: Space, objectives: int) -> Algorithm:
-        if self.topology not in ("ring", "all"):
-            raise ValueError(f"Islands: topology must be 'ring' or 'all', not {self.topology!r}.")
-        checked = self.replace(
-            islands=to_int("Islands: islands", self.islands, 2),
-            migrants=to_int("Islands: migrants", self.migrants, 1),
-        )
-        return Around.checked_for(checked, space, objectives)
 
     def _rows(self, task: Task) -> int:
         return self.islands * self._inner()._rows(task)

@@ -1,6 +1,5 @@
 """What the algorithms that move real vectors about share: their limits, and who improved."""
 
-from collections.abc import Collection
 from typing import Any, Self
 
 import jax.numpy as jnp
@@ -52,13 +51,3 @@ def gain(old: Fitness, new: Fitness) -> Array:
     if old.excess is None:
         return old.values - new.values
     return jnp.where(old.feasible, old.values - new.values, old.violation - new.violation)
-
-
-def check_option(owner: Any, name: str, options: Collection[str], other: str = "") -> None:
-    """Raise unless the setting `name` is one of `options`. `other` names what else is allowed."""
-    value = getattr(owner, name)
-    if not isinstance(value, str) or value not in options:
-        raise ValueError(
-            f"{type(owner).__name__}: {name} must be one of {', '.join(map(repr, options))}"
-            f"{other}, not {value!r}."
-        )

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from evojax_lib import __version__
 from evojax_lib.cli import listing, report, run, sources
-from evojax_lib.cli.text import suggestion
+from evojax_lib.core.checks import suggestion
 
 __all__ = ["main"]
 

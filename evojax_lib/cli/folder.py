@@ -9,7 +9,7 @@ import platform
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -21,6 +21,7 @@ from evojax_lib import __version__
 from evojax_lib.cli import figures, summary, tables
 from evojax_lib.cli.cells import Record
 from evojax_lib.cli.checkpoints import without_limits
+from evojax_lib.run.files import replacing
 
 FORMAT = 1
 
@@ -87,16 +88,8 @@ class Results:
         with self._writing(_SETTINGS) as file:
             file.write(f"{json.dumps(self.settings, indent=2, allow_nan=False)}\n".encode())
 
-    @contextlib.contextmanager
-    def _writing(self, name: str) -> Iterator[IO[bytes]]:
-        """A file that appears whole or not at all."""
-        partial = self.path / f"{name}.{os.getpid()}.partial"
-        try:
-            with open(partial, "wb") as file:
-                yield file
-            partial.replace(self.path / name)
-        finally:
-            partial.unlink(missing_ok=True)
+    def _writing(self, name: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+        return replacing(self.path / name, f".{os.getpid()}.partial")
 
 
 class Folder(Results):

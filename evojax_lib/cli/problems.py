@@ -12,6 +12,7 @@ import numpy as np
 from evojax_lib import problems
 from evojax_lib.cli import settings, text
 from evojax_lib.cli.sources import Files
+from evojax_lib.core.checks import suggestion
 from evojax_lib.core.problem import Problem
 from evojax_lib.core.space import as_space
 
@@ -120,7 +121,7 @@ def _from_file(path: str, name: str, files: Files) -> Callable[..., Any]:
     known = [key for key, value in members.items() if isinstance(value, Problem)]
     remedy = f"Use {' or '.join(f'{path}:{key}' for key in known)}." if known else _WRAP
     what = f"{path} defines no {name!r}." if name else f"{path} needs the name of a problem."
-    raise ValueError(f"{what}{text.suggestion(name, members) if name else ''} {remedy}")
+    raise ValueError(f"{what}{suggestion(name, members) if name else ''} {remedy}")
 
 
 _WRAP = "Name a Problem, as in `problem = ex.Problem(fn, space)`, or a function that returns one."

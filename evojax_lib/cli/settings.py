@@ -14,6 +14,7 @@ import numpy as np
 from evojax_lib import operators
 from evojax_lib.cli import text
 from evojax_lib.core.algorithm import ALGORITHMS, Algorithm
+from evojax_lib.core.checks import suggestion
 from evojax_lib.core.struct import Struct
 from evojax_lib.run.sweep import with_settings
 
@@ -64,7 +65,7 @@ class Settings:
         for name in self.axes:
             if name not in self.seen:
                 nested = [known for known in self.seen if known.endswith(f".{name}")]
-                hint = f" Did you mean {nested[0]}?" if nested else text.suggestion(name, self.seen)
+                hint = f" Did you mean {nested[0]}?" if nested else suggestion(name, self.seen)
                 raise ValueError(
                     f"Unknown setting {name!r}.{hint} The settings are {', '.join(self.seen)}."
                 )

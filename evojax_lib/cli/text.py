@@ -1,30 +1,20 @@
 """Reading names and lists from the command line, and printing tables."""
 
-import difflib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evojax_lib.core.checks import folded, suggestion
+
 _MOST_NUMBERS = 10_000
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence with the nearest known name, or nothing if none is near."""
-    names = {_folded(option): option for option in known}
-    near = difflib.get_close_matches(_folded(name), names, 1)
-    return f" Did you mean {names[near[0]]}?" if near else ""
 
 
 def look_up(kind: str, name: str, known: Mapping[str, Any], remedy: str) -> Any:
     """The entry of that name, whatever its case and hyphens: cma-es is CMAES."""
     for option in (name, *known):
-        if option in known and _folded(option) == _folded(name):
+        if option in known and folded(option) == folded(name):
             return known[option]
     raise ValueError(f"Unknown {kind} {name!r}.{suggestion(name, known)} {remedy}")
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[-_\s]", "", name).lower()
 
 
 def split(text: str) -> list[str]:

@@ -1,7 +1,6 @@
 """The ask/tell protocol, and the bookkeeping that surrounds every algorithm."""
 
 import dataclasses
-import functools
 from typing import Any, ClassVar
 
 import jax
@@ -11,7 +10,8 @@ from jax import Array
 
 from evojax_kernels import random
 from evojax_lib.core import counts, keys, memory, slices
-from evojax_lib.core.arrays import PyTree, is_traced, select, take, to_float, to_int
+from evojax_lib.core.arrays import PyTree, is_traced, same_rows, select, take
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Box, Space, as_space
 from evojax_lib.core.state import Asked, State, Task
@@ -297,12 +297,7 @@ def propose(algorithm: Algorithm, state: State) -> tuple[PyTree, State]:
 def adopt(algorithm: Algorithm, state: State, xs: PyTree) -> State:
     """Replace the asked candidates. Rows that are unchanged keep their genomes exactly."""
     space, asked = state.task.space, state.asked
-    same = jax.tree.map(
-        lambda a, b: (a.astype(b.dtype) == b).reshape(len(b), -1).all(1),
-        xs,
-        jax.vmap(space.decode)(asked.genomes),
-    )
-    new = ~functools.reduce(jnp.logical_and, jax.tree.leaves(same))
+    new = ~same_rows(xs, jax.vmap(space.decode)(asked.genomes))
     genomes = select(new, jax.vmap(space.encode)(xs), asked.genomes)
     draw = algorithm._adopt(state.search, asked.draw, genomes, new, state.task)
     return state.replace(asked=asked.replace(genomes=genomes, draw=draw))

@@ -1,7 +1,6 @@
 """Helpers for values that may be concrete or traced, and for pytrees of arrays."""
 
 import functools
-import numbers
 import operator
 from typing import Any
 
@@ -24,32 +23,6 @@ def float_dtype() -> np.dtype:
 def is_traced(tree: PyTree) -> bool:
     """Whether any leaf is a JAX tracer."""
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
-
-
-def to_float(name: str, value: Any, dtype: Any = None) -> Any:
-    """`value` as a float array, by default of the working dtype: NumPy's unless it is traced."""
-    if is_traced(value):
-        return jnp.asarray(value).astype(float)
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        array = np.asarray(None)
-    if not np.can_cast(array.dtype, np.float64):
-        raise TypeError(f"{name} must hold real numbers, not {value!r}.")
-    with np.errstate(over="ignore"):
-        return array.astype(dtype or float_dtype())
-
-
-def to_int(name: str, value: Any, least: int) -> int:
-    """`value` as a Python integer of at least `least`. A whole float, such as 1e6, counts."""
-    if is_traced(value):
-        raise TypeError(f"{name} fixes the shapes of arrays, so it cannot be traced. Pass an int.")
-    number = value.item() if getattr(value, "shape", None) == () else value
-    if isinstance(number, bool) or not isinstance(number, numbers.Real) or number % 1 != 0:
-        raise TypeError(f"{name} must be a whole number, not {value!r}.")
-    if number < least:
-        raise ValueError(f"{name} must be at least {least}, not {value!r}.")
-    return int(number)  # type: ignore[call-overload]
 
 
 def select[T](choose: Array, these: T, those: T) -> T:
@@ -89,3 +62,26 @@ def _by_terms(a: Array, b: Array) -> Array:
 def weighted_sum(weights: Array, rows: Array) -> Array:
     """`weights @ rows`. On a CPU a large one is several times faster as a sum."""
     return matmul(weights, rows) if rows.size < 2**16 else (weights[:, None] * rows).sum(0)
+
+
+def joined[T](first: T, second: T) -> T:
+    """Two populations as one."""
+    return jax.tree.map(lambda a, b: jnp.concatenate([a, b]), first, second)
+
+
+def rows_of(population: PyTree) -> int:
+    """The length of the leading axis."""
+    return len(jax.tree.leaves(population)[0])
+
+
+def same_rows(these: PyTree, those: PyTree) -> Array:
+    """For each row of two populations, whether it is equal in every leaf."""
+    same = jax.tree.map(
+        lambda a, b: (a.astype(b.dtype) == b).reshape(len(b), -1).all(1), these, those
+    )
+    return functools.reduce(jnp.logical_and, jax.tree.leaves(same))
+
+
+def mean_row(rows: Array) -> Array:
+    """The mean row, without overflow, and exact where the rows agree."""
+    return rows[0] + ((rows - rows[0]) / len(rows)).sum(0)

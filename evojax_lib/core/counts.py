@@ -6,7 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_lib.core.arrays import is_traced, to_int
+from evojax_lib.core.arrays import is_traced
+from evojax_lib.core.checks import to_int
 
 UNLIMITED = 2**62
 

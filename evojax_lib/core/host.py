@@ -11,7 +11,14 @@ import jax
 import numpy as np
 
 from evojax_lib.core import keys
-from evojax_lib.core.arrays import PyTree, float_dtype, is_traced, take, to_float, to_int
+from evojax_lib.core.arrays import (
+    PyTree,
+    float_dtype,
+    is_traced,
+    rows_of,
+    take,
+)
+from evojax_lib.core.checks import one_of, to_float, to_int
 
 # While a function is being traced, the hosts that it calls add themselves to this list.
 seen: contextvars.ContextVar[list[Host]] = contextvars.ContextVar("seen")
@@ -61,7 +68,7 @@ class Host:
 
     def _evaluate(self, xs: PyTree, row_keys: Any, args: Any, dtype: Any = None) -> np.ndarray:
         xs = jax.tree.map(np.array, xs)  # a copy, which the function may write to
-        rows = len(jax.tree.leaves(xs)[0])
+        rows = rows_of(xs)
         words = None if row_keys is None else np.asarray(row_keys)
 
         def rest(row: int) -> tuple[Any, ...]:
@@ -116,8 +123,7 @@ def host(
     """
     if not callable(fn):
         raise TypeError(f"host: fn must be a function, not {fn!r}.")
-    if on_error not in ("raise", "nan"):
-        raise ValueError(f"host: on_error must be 'raise' or 'nan', not {on_error!r}.")
+    one_of("host: on_error", on_error, ("raise", "nan"))
     if executor is not None and (isinstance(executor, type) or not hasattr(executor, "map")):
         raise TypeError(f"host: executor must be like ThreadPoolExecutor(8), not {executor!r}.")
     sizes = tuple(to_int("host: shape", n, 1) for n in np.atleast_1d(shape).tolist())

@@ -9,7 +9,7 @@ from jax import Array
 
 from evojax_kernels import random
 from evojax_lib.core import counts
-from evojax_lib.core.arrays import PyTree, is_traced, select, take
+from evojax_lib.core.arrays import PyTree, is_traced, rows_of, select, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.slices import Slices
 from evojax_lib.core.struct import Struct, static
@@ -32,11 +32,15 @@ class Task(Struct):
     objectives: int = static()
     constraints: int = static()
 
+    def origin(self, key: Array) -> PyTree:
+        """The genome that a search of one point starts from."""
+        return self.space.start(key) if self.x0 is None else self.x0
+
     def with_x0(self, genomes: PyTree, first: Any = True) -> PyTree:
         """A population whose first row is `x0`, if there is one and `first` holds."""
         if self.x0 is None:
             return genomes
-        rows = jnp.arange(len(jax.tree.leaves(genomes)[0]))
+        rows = jnp.arange(rows_of(genomes))
         return select(first & (rows == 0), take(self.x0, None), genomes)
 
 

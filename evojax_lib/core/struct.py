@@ -1,18 +1,32 @@
 """Frozen dataclasses that are pytrees: numbers are leaves, sizes and flags are static."""
 
 import dataclasses
+import functools
 import math
+from collections.abc import Collection
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import jax
 import numpy as np
 
-from evojax_lib.core.arrays import is_traced, to_float
+from evojax_lib.core.checks import one_of, to_int, to_number
 
 
 def static(default: Any = dataclasses.MISSING) -> Any:
     """A field that shapes the compiled program: a size, a flag or a function."""
     return dataclasses.field(default=default, metadata={"static": True})
+
+
+def whole(default: int | None, least: int = 1, most: float = math.inf) -> Any:
+    """A `static` whole number from `least` to `most`."""
+    check = functools.partial(to_int, least=least, most=most)
+    return dataclasses.field(default=default, metadata={"static": True, "check": check})
+
+
+def option(default: str, options: Collection[str]) -> Any:
+    """A `static` word, which is one of `options`."""
+    check = functools.partial(one_of, options=options)
+    return dataclasses.field(default=default, metadata={"static": True, "check": check})
 
 
 def setting(
@@ -76,30 +90,19 @@ class Struct:
         return node
 
     def checked(self) -> Self:
-        """A copy whose settings are floats of the working dtype, checked where concrete."""
+        """A copy with its fields checked where concrete, and settings in the working dtype."""
         changes = {}
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
             name = f"{type(self).__name__}: {field.name}"
             if isinstance(value, Struct):
                 changes[field.name] = value.checked()
-            elif "range" in field.metadata and not (value is None and field.default is None):
-                changes[field.name] = _checked_setting(name, value, *field.metadata["range"])
+            elif value is None and field.default is None:
+                continue
+            elif "check" in field.metadata:
+                changes[field.name] = field.metadata["check"](name, value)
+            elif "range" in field.metadata:
+                changes[field.name] = to_number(name, value, *field.metadata["range"])
             elif isinstance(field.default, bool) and not isinstance(value, bool | np.bool_):
                 raise TypeError(f"{name} must be True or False, not {value!r}.")
         return self.replace(**changes)
-
-
-def _checked_setting(name: str, value: Any, low: float, high: float, positive: bool) -> Any:
-    number = to_float(name, value)
-    if number.ndim:
-        raise ValueError(
-            f"{name} must be one number, not an array of shape {number.shape}. "
-            "To try several, use sweep(grid=...) or jax.vmap."
-        )
-    if is_traced(number):
-        return number
-    if not (np.isfinite(number) and low <= number <= high and (number > 0 or not positive)):
-        span = f"{'(0' if positive else f'[{low:g}'}, {high:g}]"
-        raise ValueError(f"{name} must be a finite number in {span}, not {value!r}.")
-    return number

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from evojax_kernels import random, sorting, subsets
 from evojax_lib.algorithms import GA, Restart
 from evojax_lib.core import keys
-from evojax_lib.core.arrays import to_int
+from evojax_lib.core.checks import one_of, to_int
 from evojax_lib.core.host import Host, host
 from evojax_lib.core.problem import Problem
 from evojax_lib.run.solve import solve
@@ -153,11 +153,7 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         return "bic" if self._least_squares and self.cv is None and self.scoring is None else "cv"
 
     def _checked_criterion(self, groups: Any) -> str:
-        if self.criterion not in _CRITERIA:
-            raise ValueError(
-                f"FeatureSelector: criterion must be one of {', '.join(_CRITERIA)}, "
-                f"not {self.criterion!r}."
-            )
+        one_of("FeatureSelector: criterion", self.criterion, _CRITERIA)
         if not hasattr(self._model, "fit") or isinstance(self._model, type):
             raise TypeError(
                 f"FeatureSelector: estimator must be an instance, such as Ridge(), not "

@@ -13,7 +13,8 @@ from jax import Array, lax
 
 from evojax_kernels.programs.evaluate import to_blocks
 from evojax_kernels.programs.fitting import Effort, Fits, Gradients, Score, Scores, Table
-from evojax_lib.core.arrays import select, take, to_float, to_int
+from evojax_lib.core.arrays import select, take
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.gp.program import Program, checked_table, columns_of
 from evojax_lib.gp.symbols import Constant
 

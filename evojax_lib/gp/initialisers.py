@@ -15,7 +15,7 @@ from evojax_kernels import integers, random
 from evojax_kernels.native import read, write
 from evojax_kernels.programs import draws
 from evojax_kernels.programs.forms import across
-from evojax_lib.core.arrays import to_int
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.struct import Struct, static
 
 

@@ -1,12 +1,12 @@
 """The built-in primitives. Each works on JAX and on NumPy arrays."""
 
 import dataclasses
-import difflib
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from evojax_kernels.programs import trig
+from evojax_lib.core.checks import suggestion
 from evojax_lib.gp.symbols import Primitive
 
 
@@ -92,9 +92,3 @@ def built_in(name: str, place: str) -> BuiltIn:
             "gp.Variable(name)."
         )
     return dataclasses.replace(known, name=name)
-
-
-def suggestion(name: str, known: Any) -> str:
-    """A sentence that offers the closest of the `known` names, if one is close."""
-    close = difflib.get_close_matches(name.lower(), list(known), 1)
-    return f" Did you mean {close[0]!r}?" if close else ""

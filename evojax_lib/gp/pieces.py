@@ -86,7 +86,7 @@ def replaced(space: Trees, old: Piece, new: Sequence[Piece]) -> Rows:
     return select(fits, Rows(ops, jnp.where(used, values, 0), depths), host)
 
 
-def rows_of(programs: Program, kinds: Array) -> Rows:
+def trees_of(programs: Program, kinds: Array) -> Rows:
     """From each program, its tree number `kinds`."""
     index = (slice(None), 0) if programs.ops.shape[1] == 1 else (np.arange(len(kinds)), kinds)
     return Rows(*(leaf[index] for leaf in jax.tree.leaves(programs)))

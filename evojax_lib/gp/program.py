@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from evojax_kernels import bitstrings
 from evojax_kernels.programs import evaluate
 from evojax_kernels.programs.forms import total
 from evojax_kernels.programs.machine import Prefix
@@ -259,7 +260,7 @@ def _error(program: Program, X: Array, y: Array, loss: Any) -> Array:
     term: Callable[[Array, Array], Array] = _Term(loss)
     if grammar.packs and loss is None:
         targets = jnp.concatenate([targets.astype(bool), jnp.ones((1, len(y)), bool)])
-        inputs, targets, term = evaluate.pack(inputs), evaluate.pack(targets), _wrong_bits
+        inputs, targets, term = bitstrings.pack(inputs), bitstrings.pack(targets), _wrong_bits
     summed = evaluate.Total(grammar.machine, grammar.outputs, term)
     blocks = map(evaluate.to_blocks, (inputs, targets))
     return summed(program.prefix(inputs.dtype), *blocks, np.int32(inputs.shape[1])).astype(float)

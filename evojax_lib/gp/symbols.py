@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from evojax_lib.core.arrays import to_float, to_int
+from evojax_lib.core.checks import to_float, to_int
 
 MAX_ARITY = 16
 # Constants are stored as floats, which hold every integer up to here.
@@ -27,9 +27,7 @@ class Named:
         object.__setattr__(self, field, value)
 
     def _settle_arity(self, arity: Any) -> None:
-        self._settle("arity", to_int(f"{self.name}: arity", arity, 0))
-        if arity > MAX_ARITY:
-            raise ValueError(f"{self.name}: arity must be at most {MAX_ARITY}, not {arity}.")
+        self._settle("arity", to_int(f"{self.name}: arity", arity, 0, MAX_ARITY))
 
     def _count_parameters(self, fn: Any) -> int:
         try:

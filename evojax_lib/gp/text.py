@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from evojax_lib.core.checks import suggestion
 from evojax_lib.gp import library
 from evojax_lib.gp.grammar import Grammar
 from evojax_lib.gp.symbols import Constant, Variable
@@ -163,7 +164,7 @@ class _Reader:
         except ValueError:
             value = math.nan
         if math.isnan(value):
-            self.fail(f"unknown primitive {token!r}.{library.suggestion(token, names)}")
+            self.fail(f"unknown primitive {token!r}.{suggestion(token, names)}")
         if not abs(value) <= self.largest:
             self.fail(f"the constant {token} is too large for the dtype.")
         whole = [s for s in constants if s.integer and s.low <= value <= s.high and not value % 1]

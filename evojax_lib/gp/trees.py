@@ -10,10 +10,11 @@ from jax import Array
 
 from evojax_kernels import integers, random
 from evojax_kernels.programs import draws
-from evojax_lib.core.arrays import float_dtype, is_traced, to_float, to_int
+from evojax_lib.core.arrays import float_dtype, is_traced
+from evojax_lib.core.checks import suggestion, to_float, to_int, to_number
 from evojax_lib.core.space import Space
 from evojax_lib.core.struct import static
-from evojax_lib.gp import library, text
+from evojax_lib.gp import text
 from evojax_lib.gp.grammar import Grammar
 from evojax_lib.gp.initialisers import Initialiser, RampedHalfAndHalf, Request
 from evojax_lib.gp.program import Program
@@ -67,9 +68,7 @@ class Trees(Space):
         weights: Mapping[str, float] | None = None,
     ) -> None:
         grammar = Grammar.of(primitives, to_int("Trees: outputs", outputs, 1), dtype)
-        max_nodes = to_int("Trees: max_nodes", max_nodes, 1)
-        if max_nodes > MAX_NODES:
-            raise ValueError(f"Trees: max_nodes must be at most {MAX_NODES}, not {max_nodes}.")
+        max_nodes = to_int("Trees: max_nodes", max_nodes, 1, MAX_NODES)
         depth = to_int("Trees: max_depth", max_nodes if max_depth is None else max_depth, 1)
         vars(self).update(
             weights=_weights(grammar, weights or {}),
@@ -200,9 +199,7 @@ def _weights(grammar: Grammar, given: Mapping[str, float]) -> np.ndarray:
         if name not in names:
             raise ValueError(
                 f"Trees: weights names {name!r}, which is not among the primitives."
-                f"{library.suggestion(str(name), names)}"
+                f"{suggestion(str(name), names)}"
             )
-        number = to_float(f"Trees: weights[{name!r}]", weight)
-        if number.ndim or not 0 < number < np.inf:
-            raise ValueError(f"Trees: weights[{name!r}] must be a number above 0, not {weight!r}.")
+        to_number(f"Trees: weights[{name!r}]", weight, positive=True)
     return np.array([given.get(name, 1) for name in names], np.float64)

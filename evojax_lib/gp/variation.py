@@ -15,16 +15,16 @@ from jax import Array
 from evojax_kernels import integers, random, sorting
 from evojax_kernels.programs import draws
 from evojax_kernels.programs.forms import total
-from evojax_lib.core.arrays import select, take, to_float
+from evojax_lib.core.arrays import joined, select, take
+from evojax_lib.core.checks import to_float
 from evojax_lib.core.space import Space
 from evojax_lib.core.struct import setting, static
 from evojax_lib.gp.initialisers import Grow, Initialiser, pick_place
-from evojax_lib.gp.pieces import biased_node, inner_node, rows_of, splice, subtree, with_rows
+from evojax_lib.gp.pieces import biased_node, inner_node, splice, subtree, trees_of, with_rows
 from evojax_lib.gp.program import Program
 from evojax_lib.gp.symbols import Constant, listed
 from evojax_lib.gp.trees import Rows, Trees, checked_initialiser
 from evojax_lib.operators import Crossover, WholeMutation, register_defaults
-from evojax_lib.operators.survival import joined
 
 
 class SubtreeCrossover(Crossover):
@@ -44,7 +44,7 @@ class SubtreeCrossover(Crossover):
     def combine(self, key: Array, space: Trees, first: Program, second: Program) -> Program:
         words = draws.words(key, (5, len(first)))
         kinds = _kinds(words[0], first)
-        host, donor = rows_of(first, kinds), rows_of(second, kinds)
+        host, donor = trees_of(first, kinds), trees_of(second, kinds)
         # The draws follow the trees and not their roles, so swapped parents give the sibling.
         swapped = _checksum(host) > _checksum(donor)
         place, source = (
@@ -67,7 +67,7 @@ class TreeMutation(WholeMutation):
     def change(self, key: Array, space: Trees, genomes: Program) -> Program:
         kind_key, key = random.split(key)
         kinds = _kinds(random.bits(kind_key, (len(genomes),)), genomes)
-        return with_rows(genomes, kinds, self.edit(key, space, rows_of(genomes, kinds), kinds))
+        return with_rows(genomes, kinds, self.edit(key, space, trees_of(genomes, kinds), kinds))
 
 
 class SubtreeMutation(TreeMutation):

@@ -1,15 +1,14 @@
 """Operators that exchange or change variables one by one, each keeping its position."""
 
-from typing import Any, Self
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels import bitstrings, integers, random, spreads
-from evojax_lib.core.arrays import to_int
+from evojax_kernels import bitstrings, integers, random
 from evojax_lib.core.space import Box, Space
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, whole
 from evojax_lib.operators.variation import Complementary, Mutation, twice
 from evojax_lib.spaces import Binary, Integer
 from evojax_lib.spaces.integer import Discrete
@@ -73,10 +72,7 @@ class KPoint(Exchange):
         k: The number of cuts. A genome with fewer gaps than that is cut at every gap.
     """
 
-    k: int = static(2)
-
-    def checked(self) -> Self:
-        return super().checked().replace(k=to_int("KPoint: k", self.k, 1))
+    k: int = whole(2)
 
     def _from_second(self, key: Array, rows: int, n: int) -> Array:
         cuts = 1 + integers.distinct(key, rows, min(self.k, n - 1), n - 1)
@@ -113,7 +109,7 @@ class GeneMutation(Mutation):
         changed = self.change(change_key, space, genomes)
         if rate is None:
             return changed
-        mask = spreads.coins(mask_key, genomes.shape, rate)
+        mask = integers.coins(mask_key, genomes.shape, rate)
         if forced is not None:
             place = integers.below(place_key, (len(genomes), 1), space.size)
             mask |= (forced & ~mask.any(1))[:, None] & (jnp.arange(space.size) == place)

@@ -7,11 +7,11 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import order, sorting
+from evojax_lib.core.arrays import joined
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.struct import Struct, setting, static
 from evojax_lib.operators import scaling
 from evojax_lib.operators.selection import as_fitness
-from evojax_lib.operators.survival import joined
 
 
 def partners(pool: Array) -> Array:

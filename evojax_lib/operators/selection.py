@@ -1,6 +1,6 @@
 """Choosing parents."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax
 import jax.numpy as jnp
@@ -9,10 +9,11 @@ from jax import Array, lax
 
 from evojax_kernels import integers, order, random, sorting
 from evojax_lib.core import keys
-from evojax_lib.core.arrays import to_float, to_int
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.fitness import Fitness
-from evojax_lib.core.struct import Struct, setting, static
+from evojax_lib.core.struct import Struct, option, setting, static, whole
 from evojax_lib.operators import scaling
+from evojax_lib.operators.scaling import SCALINGS
 
 
 def as_fitness(name: str, f: Any) -> Fitness:
@@ -92,11 +93,8 @@ class Tournament(Selection):
             it. The chances are the same, but no candidate is left out by luck.
     """
 
-    size: int = static(2)
+    size: int = whole(2)
     balanced: bool = static(False)
-
-    def checked(self) -> Self:
-        return self.replace(size=to_int("Tournament: size", self.size, 1))
 
     def choose(self, key: Array, fitness: Fitness, n: int) -> Array:
         return tournament(key, fitness.score, n, self.size, self.balanced)
@@ -159,16 +157,8 @@ class Roulette(Weighted):
             population's best.
     """
 
-    scaling: str = static("raw")
+    scaling: str = option("raw", SCALINGS)
     best: float | None = setting(None)
-
-    def checked(self) -> Self:
-        if self.scaling not in scaling.SCALINGS:
-            raise ValueError(
-                f"{type(self).__name__}: scaling must be one of {', '.join(scaling.SCALINGS)}, "
-                f"not {self.scaling!r}."
-            )
-        return super().checked()
 
     def weights(self, fitness: Fitness) -> Array:
         return scaling.weights(fitness, self.scaling, self.best)

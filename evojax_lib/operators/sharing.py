@@ -1,12 +1,13 @@
 """Fitness sharing, and the distance between genomes that it rests on."""
 
 import functools
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from evojax_kernels import bitstrings, order
+from evojax_kernels import bitstrings, order, pairs
 from evojax_lib.core.arrays import PyTree
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Product, Space
@@ -17,9 +18,6 @@ from evojax_lib.operators.reals import box_of
 from evojax_lib.operators.survival import Elitism, Survival
 from evojax_lib.pareto.sharing import share
 from evojax_lib.spaces import Binary
-
-# Distances are taken in blocks of about this many variables.
-_BLOCK = 2**22
 
 
 @functools.singledispatch
@@ -45,6 +43,16 @@ def _hamming(space: Binary, a: Array, b: Array) -> Array:
 def _weighted_by_size(space: Product, a: PyTree, b: PyTree) -> Array:
     parts = zip(space.parts, a, b, strict=True)
     return jnp.stack([part.size / space.size * distance(part, x, y) for part, x, y in parts]).sum()
+
+
+def niche_counts(space: Space, genomes: PyTree, groups: Array, radius: Any, power: Any) -> Array:
+    """For each genome, the sum of `share` over the genomes of its group."""
+
+    def count(own: tuple[PyTree, Array]) -> Array:
+        distances = jax.vmap(lambda other: distance(space, own[0], other))(genomes)
+        return jnp.where(groups == own[1], share(distances, radius, power), 0).sum()
+
+    return jnp.fmax(pairs.by_rows(count, (genomes, groups), len(groups) * space.size), 1)
 
 
 class Sharing(Survival):
@@ -74,11 +82,6 @@ class Sharing(Survival):
         return self.survival.survivors(parents, children)
 
     def rated(self, space: Space, genomes: PyTree, fitness: Fitness) -> Fitness:
-        def niche_count(genome: PyTree) -> Array:
-            distances = jax.vmap(lambda other: distance(space, genome, other))(genomes)
-            return share(distances, self.radius, self.power).sum()
-
-        rows = len(fitness.keys)
-        batch = min(max(_BLOCK // (rows * space.size), 1), rows)
-        shared = scaling.weights(fitness) / lax.map(niche_count, genomes, batch_size=batch)
+        counts = niche_counts(space, genomes, jnp.zeros_like(fitness.keys), self.radius, self.power)
+        shared = scaling.weights(fitness) / counts
         return fitness.replace(keys=jnp.where(fitness.failed, fitness.keys, order.to_keys(-shared)))

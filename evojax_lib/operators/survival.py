@@ -1,23 +1,18 @@
 """Who forms the next population."""
 
-from typing import Any, Self
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from evojax_kernels import sorting
-from evojax_lib.core.arrays import PyTree, to_int
+from evojax_kernels.native import places
+from evojax_lib.core.arrays import PyTree, joined
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Space
-from evojax_lib.core.struct import Struct, static
+from evojax_lib.core.struct import Struct, whole
 from evojax_lib.operators.selection import as_fitness
-
-
-def joined[T](first: T, second: T) -> T:
-    """Two populations as one."""
-    return jax.tree.map(lambda a, b: jnp.concatenate([a, b]), first, second)
 
 
 class Survival(Struct):
@@ -48,15 +43,11 @@ class Survival(Struct):
 _survivors = jax.jit(lambda survival, *fitness: survival.survivors(*fitness))
 
 
-def _rows(n: int) -> Array:
-    return jnp.arange(n, dtype=np.int32)
-
-
 class Generational(Survival):
     """Full replacement: the children are the next population."""
 
     def survivors(self, parents: Fitness, children: Fitness) -> Array:
-        return len(parents.keys) + _rows(len(children.keys))
+        return len(parents.keys) + places(len(children.keys))
 
 
 class Competition(Survival):
@@ -71,10 +62,7 @@ class Competition(Survival):
 class Few(Survival):
     """A rule about `n` members, who must be fewer than the population."""
 
-    n: int = static(2)
-
-    def checked(self) -> Self:
-        return self.replace(n=to_int(f"{type(self).__name__}: n", self.n, 1))
+    n: int = whole(2)
 
     def children(self, pop_size: int) -> int:
         if self.n >= pop_size:
@@ -93,7 +81,7 @@ class Elitism(Few):
         elites = sorting.least(parents.score, self.n)
         worst = sorting.least(~children.score, self.n)
         stays = parents[elites].beats(children[worst])
-        return (size + _rows(size)).at[worst].set(jnp.where(stays, elites, size + worst))
+        return (size + places(size)).at[worst].set(jnp.where(stays, elites, size + worst))
 
 
 class SteadyState(Few):
@@ -105,4 +93,4 @@ class SteadyState(Few):
 
     def survivors(self, parents: Fitness, children: Fitness) -> Array:
         size = len(parents.keys)
-        return _rows(size).at[sorting.least(~parents.score, self.n)].set(size + _rows(self.n))
+        return places(size).at[sorting.least(~parents.score, self.n)].set(size + places(self.n))

@@ -14,7 +14,7 @@ from jax import Array, lax
 
 from evojax_kernels import integers
 from evojax_lib.core import keys
-from evojax_lib.core.arrays import PyTree, select
+from evojax_lib.core.arrays import PyTree, rows_of, select
 from evojax_lib.core.space import Product, Space, as_space, named_parts
 from evojax_lib.core.struct import Struct, setting
 
@@ -243,11 +243,6 @@ def checked_population(name: str, space: Space, xs: PyTree) -> PyTree:
 def parts_of(space: Space) -> tuple[Space, ...]:
     """The spaces of a pytree of spaces, or the one space."""
     return space.parts if isinstance(space, Product) else (space,)
-
-
-def rows_of(population: PyTree) -> int:
-    """The length of the leading axis."""
-    return len(jax.tree.leaves(population)[0])
 
 
 def split_parts(space: Space, genomes: PyTree) -> tuple[PyTree, ...]:

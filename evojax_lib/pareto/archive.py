@@ -1,6 +1,5 @@
 """A set of non-dominated points that never outgrows a fixed size."""
 
-import functools
 from typing import Any, Self
 
 import jax
@@ -9,8 +8,10 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import fronts, linkage, pairs, sorting, thinning
+from evojax_kernels.pairs import covers
 from evojax_lib.core import keys
-from evojax_lib.core.arrays import PyTree, select, take, to_float, to_int
+from evojax_lib.core.arrays import PyTree, select, take
+from evojax_lib.core.checks import one_of, to_float, to_int
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.struct import Struct, static
 from evojax_lib.pareto import grid
@@ -66,11 +67,10 @@ class Archive(Struct):
             divisions: For "grid"; see `grid_cells`.
         """
         size, objectives = to_int("size", size, 1), to_int("objectives", objectives, 2)
-        if rule not in RULES:
-            raise ValueError(f"rule must be one of {', '.join(RULES)}, not {rule!r}.")
+        one_of("rule", rule, RULES)
         xs = jax.tree.map(lambda leaf: jnp.asarray(leaf)[None].repeat(size, 0), x)
         fitness = Fitness.worst(bool(constrained), (size,), objectives)
-        return cls(xs, fitness, rule, grid.checked_divisions("divisions", divisions))
+        return cls(xs, fitness, rule, grid.checked_divisions(divisions))
 
     def __len__(self) -> int:
         return len(self.fitness.keys)
@@ -156,11 +156,6 @@ class Archive(Struct):
         return pairs.by_rows(
             lambda cell: grid.occupancy(cell, members, self.filled), self.cells(fitness), len(self)
         )
-
-
-def covers(a: Array, b: Array) -> Array:
-    """Whether `a` is nowhere larger than `b`, along the *first* axis."""
-    return functools.reduce(jnp.logical_and, (x <= y for x, y in zip(a, b, strict=True)))
 
 
 @jax.jit

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from evojax_lib.core.arrays import to_int
+from evojax_lib.core.checks import to_int
 
 # Relaxing costs the square of the count. In larger sets, few points are off the lattice anyway.
 _RELAX_LIMIT = 256

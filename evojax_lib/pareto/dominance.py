@@ -16,7 +16,8 @@ from jax import Array
 from evojax_kernels import fronts, pairs
 from evojax_kernels.lexsort import lexsort
 from evojax_kernels.sorting import inverse
-from evojax_lib.core.arrays import is_traced, to_float
+from evojax_lib.core.arrays import is_traced
+from evojax_lib.core.checks import to_float
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.pareto.points import as_points
 

@@ -10,7 +10,7 @@ from jax import Array
 
 from evojax_kernels import random, sorting
 from evojax_kernels.pairs import by_rows
-from evojax_lib.core.arrays import to_int
+from evojax_lib.core.checks import to_int
 from evojax_lib.pareto.points import as_points, extent, rescaled
 
 MAX_DIVISIONS = 2**20
@@ -26,7 +26,7 @@ def grid_cells(fs: Any, divisions: int | None = None) -> Array:
         divisions: By default 32 for two objectives, and fewer for more, so that a front still
             crosses a few dozen cells.
     """
-    fs, divisions = as_points("fs", fs), checked_divisions("divisions", divisions)
+    fs, divisions = as_points("fs", fs), checked_divisions(divisions)
     return cells_of(fs, fs, None, divisions) if len(fs) else jnp.zeros(fs.shape, np.int32)
 
 
@@ -36,11 +36,9 @@ def grid_density(fs: Any, divisions: int | None = None) -> Array:
     return density(cells, jnp.ones(len(cells), bool)) if len(cells) else cells[:, 0]
 
 
-def checked_divisions(name: str, divisions: Any) -> int | None:
+def checked_divisions(divisions: Any) -> int | None:
     """A user's number of divisions, or None."""
-    if divisions is not None and (divisions := to_int(name, divisions, 1)) > MAX_DIVISIONS:
-        raise ValueError(f"{name} must be at most {MAX_DIVISIONS:,}, not {divisions:,}.")
-    return divisions
+    return None if divisions is None else to_int("divisions", divisions, 1, MAX_DIVISIONS)
 
 
 @functools.partial(jax.jit, static_argnums=3)

@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_lib.core.arrays import is_traced, to_float
+from evojax_lib.core.arrays import is_traced
+from evojax_lib.core.checks import to_float
 
 FAR = 2.0**40
 """The largest value that `rescaled` returns."""

@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels.pairs import by_rows, squared_distances
-from evojax_lib.core.arrays import is_traced, to_float
+from evojax_lib.core.checks import to_number
 from evojax_lib.pareto.points import as_points, normalized
 
 
@@ -24,7 +24,7 @@ def niche_counts(fs: Any, radius: Any = None, *, power: Any = 1) -> Array:
     """
     fs = as_points("fs", fs)
     radius = covering_radius(len(fs), max(fs.shape[1], 2)) if radius is None else radius
-    settings = [_positive(*pair) for pair in (("radius", radius), ("power", power))]
+    settings = [to_number(*pair, positive=True) for pair in (("radius", radius), ("power", power))]
     return _niche_counts(fs, *settings) if len(fs) else jnp.zeros(0, float)
 
 
@@ -55,10 +55,3 @@ def niches(fs: Array, radius: Any, power: Any = 1, groups: Array | None = None) 
 
 
 _niche_counts = jax.jit(niches)
-
-
-def _positive(name: str, value: Any) -> Any:
-    number = to_float(name, value)
-    if number.ndim or not (is_traced(number) or 0 < number < np.inf):
-        raise ValueError(f"{name} must be one positive finite number, not {value!r}.")
-    return number

@@ -15,7 +15,7 @@ from evojax_kernels import fronts, order, pairs, random, volumes
 from evojax_kernels.lexsort import lexsort
 from evojax_kernels.sorting import inverse
 from evojax_lib.core import keys
-from evojax_lib.core.arrays import to_int
+from evojax_lib.core.checks import to_int
 from evojax_lib.pareto.points import as_mask, as_point, as_points
 
 EXACT_LIMIT = 5

@@ -1,6 +1,6 @@
 """How the model of an estimation-of-distribution algorithm changes over the generations."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from evojax_lib.algorithms.eda.models import Histogram, Marginals, Mixture, Model, Rotated
-from evojax_lib.core.arrays import take, to_int
+from evojax_lib.core.arrays import take
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.state import State
-from evojax_lib.core.struct import static
+from evojax_lib.core.struct import whole
 from evojax_lib.plots import layout
 from evojax_lib.run.result import Result
 from evojax_lib.run.stop import Generation, Rule
@@ -39,10 +40,7 @@ class ModelRecorder(Rule):
         slots: The most models that are kept. When they are full, every second one is dropped.
     """
 
-    slots: int = static(128)
-
-    def checked(self) -> Self:
-        return self.replace(slots=to_int("ModelRecorder: slots", self.slots, 2))
+    slots: int = whole(128, 2)
 
     def start(self, state: State) -> Snapshots:
         models = jax.tree.map(lambda leaf: jnp.repeat(leaf[None], self.slots, 0), model_of(state))
@@ -99,7 +97,7 @@ def marginals(result: Result, value: int = 1, *, ax: Axes | None = None) -> Figu
         return layout.panels(marginals, {"": result}, value=value)
     generations, models = _recorded(result, Marginals, "UMDA, PBIL or CompactGA")
     _, size, options = models.probabilities.shape
-    shown = models.probabilities[..., _index("value", value, options)].T
+    shown = models.probabilities[..., to_int("value", value, 0, options - 1)].T
     times = np.append(generations, generations[-1] + 1) - 0.5
     mesh = ax.pcolormesh(times, np.arange(size + 1) - 0.5, shown, vmin=0, vmax=1, cmap="viridis")
     ax.figure.colorbar(mesh, ax=ax, label=f"probability of {value}")
@@ -115,7 +113,7 @@ def bin_edges(result: Result, variable: int = 0, *, ax: Axes | None = None) -> F
     if ax is None:
         return layout.panels(bin_edges, {"": result}, variable=variable)
     generations, models = _recorded(result, Histogram, "HistogramUMDA")
-    edges = models.edges[:, _index("variable", variable, models.edges.shape[1])]
+    edges = models.edges[:, to_int("variable", variable, 0, models.edges.shape[1] - 1)]
     ax.plot(generations, edges, color="C0", linewidth=0.8, alpha=0.6)
     return _finish(ax, f"bin edges of variable {variable}")
 
@@ -129,7 +127,7 @@ def mixture_centres(result: Result, variable: int = 0, *, ax: Axes | None = None
     if ax is None:
         return layout.panels(mixture_centres, {"": result}, variable=variable)
     generations, models = _recorded(result, Mixture, "MixtureUMDA")
-    one = take(models, (slice(None), _index("variable", variable, models.centres.shape[1])))
+    one = take(models, (slice(None), to_int("variable", variable, 0, models.centres.shape[1] - 1)))
     times = np.broadcast_to(generations[:, None], one.centres.shape).ravel()
     centres, stds = one.centres.ravel(), one.stds.ravel()
     ax.vlines(times, centres - stds, centres + stds, color="C0", alpha=0.3)
@@ -145,12 +143,6 @@ def _recorded(result: Result, kind: type, algorithms: str) -> tuple[np.ndarray, 
             f"This plot shows a run of {algorithms}, not of {type(result.algorithm).__name__}."
         )
     return generations, models
-
-
-def _index(name: str, value: Any, count: int) -> int:
-    if (index := to_int(name, value, 0)) >= count:
-        raise ValueError(f"{name} must be from 0 to {count - 1}, not {value!r}.")
-    return index
 
 
 def _finish(ax: Axes, ylabel: str) -> Figure:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from evojax_lib.core.arrays import to_float
+from evojax_lib.core.checks import to_float
 from evojax_lib.plots import layout
 from evojax_lib.run.result import Result
 

@@ -7,7 +7,7 @@ import numpy as np
 from jax import Array
 
 from evojax_lib.core import counts
-from evojax_lib.core.arrays import to_float
+from evojax_lib.core.checks import to_float
 from evojax_lib.core.problem import Problem
 from evojax_lib.core.state import EVALS, State
 from evojax_lib.core.struct import static

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from evojax_lib.core import counts
-from evojax_lib.core.arrays import to_float
+from evojax_lib.core.checks import to_float
 from evojax_lib.core.problem import Problem
 from evojax_lib.core.state import EVALS, State
 from evojax_lib.pareto import volume

@@ -50,6 +50,9 @@ def run_blocks(
     for device in workers:
         free.put(device)
     x64 = jax.enable_x64.value
+    with jax.default_device(workers[0]):
+        first_block = setup.replace(algorithm=take(setup.algorithm, slice(size)))
+        engine.prepare(first_block, objective, keys[:size])
 
     def run_block(first: int) -> None:
         count = min(size, total - first)
@@ -130,7 +133,7 @@ def _engine(vectorised: bool) -> Engine:
     def finish(setup: Setup, objective: Objective, runs: Any) -> Any:
         return over(lambda one, run: loop.finish(one, objective, run), setup, runs)
 
-    return Engine(*map(driver.compiled, (start, advance, finish)))
+    return driver.compiled_engine(Engine(start, advance, finish))
 
 
 def _hosted() -> Engine:

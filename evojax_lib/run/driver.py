@@ -1,5 +1,6 @@
 """Driving the loop from Python in short stretches, for Ctrl-C, time limits and progress bars."""
 
+import concurrent.futures
 import functools
 import math
 import sys
@@ -26,36 +27,55 @@ _QUIET_SECONDS = 1.0
 
 
 class Engine(NamedTuple):
-    """The loop's three functions, for one run or for a block of them."""
+    """The loop's three functions, for one run or for a block of them.
+
+    `prepare(setup, objective, key)` compiles them side by side, which is quicker than in turn.
+    """
 
     start: Callable[..., Run]
     advance: Callable[..., Run]
     finish: Callable[..., Result]
+    prepare: Callable[..., None] = lambda *args: None
 
 
-def compiled(fn: Any) -> Callable[..., Any]:
+def compiled(fn: Any) -> Any:
     """`jax.jit` for a call that no trace surrounds, where compiler options are allowed."""
     on_cpu = jax.default_backend() == "cpu"
     return jax.jit(fn, compiler_options={"xla_cpu_prefer_vector_width": 512} if on_cpu else None)
+
+
+def compiled_engine(plain: Engine) -> Engine:
+    """The same functions, compiled."""
+    # Returning what has not changed would copy it: a blank population, or the whole state.
+    start = compiled(plain.start)
+    stretch = compiled(lambda *args: plain.advance(*args).moving())
+    outcome = compiled(lambda *args: plain.finish(*args).replace(state=None, algorithm=None))
+
+    def advance(setup: Setup, objective: Objective, run: Run, ticks: Any) -> Run:
+        return stretch(setup, objective, run, ticks).with_fixed(run)
+
+    def finish(setup: Setup, objective: Objective, run: Run) -> Result:
+        return outcome(setup, objective, run).replace(state=run.state, algorithm=setup.algorithm)
+
+    def prepare(setup: Setup, objective: Objective, key: Any) -> None:
+        seen = _noted((start, signature((setup, objective, key))))
+        if "compiled" in seen:
+            return
+        args = setup, objective, start.eval_shape(setup, key)
+        calls = (stretch, (*args, np.int32(1))), (start, (setup, key)), (outcome, args)
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            for job in [pool.submit(fn.lower(*own).compile) for fn, own in calls]:
+                job.result()
+        seen["compiled"] = True
+
+    return Engine(start, advance, finish, prepare)
 
 
 @functools.cache
 def single(calls_host: bool) -> Engine:
     """The engine of one run."""
     if not calls_host:
-        # Returning what has not changed would copy it: a blank population, or the whole state.
-        stretch = compiled(lambda *args: loop.advance(*args).moving())
-
-        def advance_compiled(setup: Setup, objective: Objective, run: Run, ticks: Any) -> Run:
-            return stretch(setup, objective, run, ticks).with_fixed(run)
-
-        outcome = compiled(lambda *args: loop.finish(*args).replace(state=None, algorithm=None))
-
-        def finish(setup: Setup, objective: Objective, run: Run) -> Result:
-            result = outcome(setup, objective, run)
-            return result.replace(state=run.state, algorithm=setup.algorithm)
-
-        return Engine(compiled(loop.start), advance_compiled, finish)
+        return compiled_engine(Engine(loop.start, loop.advance, loop.finish))
 
     def advance(setup: Setup, objective: Objective, run: Run, ticks: int) -> Run:
         for _ in range(ticks):
@@ -76,12 +96,14 @@ class Progress:
         self.runs = runs
         self.bar: Any = None
         self.done = 0.0
-        self.began = time.perf_counter()
+        self.began: float | None = None
         self.lock = threading.Lock()
         self.cancelled = False
 
     @property
     def due(self) -> bool:
+        """The wait starts when this is first asked, so that it leaves out compilation."""
+        self.began = self.began or time.perf_counter()
         return time.perf_counter() - self.began >= self.delay
 
     def add(self, runs: float, note: str = "") -> None:
@@ -122,8 +144,8 @@ def drive(
     `note` is told the run after each stretch, and whether that was the last.
     """
     began, shown, limit = None, 0.0, seconds or math.inf
-    known = _pace(signature((setup, objective)))
-    ticks: Any = 1 if seconds else known[0]
+    known = _noted(signature((setup, objective)))
+    ticks: Any = 1 if seconds else known.get("ticks", 1)
     while not progress.cancelled:
         before = time.perf_counter()
         ticks = devices.of_first_process(np.int32(ticks), objective.mesh)
@@ -138,7 +160,7 @@ def drive(
             note(run, bool(last))
         if last:
             break
-        known[0] = _ticks(ticks, rate * going.mean() * _STRETCH_SECONDS / 4)
+        known["ticks"] = _ticks(ticks, rate * going.mean() * _STRETCH_SECONDS / 4)
         if progress.due:
             share = np.where(going, np.maximum(_share(setup, run), (now - began) / limit), 1).sum()
             progress.add(share - shown, _note(setup, run))
@@ -149,10 +171,10 @@ def drive(
     return engine.finish(setup, objective, run)
 
 
-@functools.lru_cache(256)
-def _pace(program: Hashable) -> list[int]:
-    """A cell for a number of generations that this program is known to run in a short while."""
-    return [1]
+@functools.lru_cache(512)
+def _noted(program: Hashable) -> dict[str, Any]:
+    """Notes on a program: that it is "compiled", or the "ticks" that it runs in a short while."""
+    return {}
 
 
 def _ticks(last: int, wanted: float) -> int:

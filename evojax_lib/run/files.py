@@ -1,10 +1,12 @@
 """The file format: a NumPy archive of named arrays, with a JSON header and no pickle."""
 
+import contextlib
 import json
 import os
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import jax
 import jax.numpy as jnp
@@ -21,16 +23,13 @@ def named(tree: PyTree) -> dict[str, Any]:
     return {jax.tree_util.keystr(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
 
 
-def write(path: Path, header: dict[str, Any], tree: PyTree, partial: str) -> None:
-    """Write beside `path`, with the suffix `partial`, and then replace `path` in one step."""
-    arrays = {name: np.asarray(leaf) for name, leaf in named(tree).items()}
-    # NumPy stores a dtype that it does not know, such as bfloat16, as bare bytes.
-    dtypes = {name: array.dtype.name for name, array in arrays.items() if array.dtype.kind == "V"}
-    text = json.dumps({"format": FORMAT, **header, "dtypes": dtypes})
+@contextlib.contextmanager
+def replacing(path: Path, partial: str) -> Iterator[IO[bytes]]:
+    """A file beside `path`, with the suffix `partial`, that then replaces it in one step."""
     draft = path.with_name(path.name + partial)
     try:
         with draft.open("wb") as file:
-            np.savez(file, allow_pickle=False, **{_HEADER: np.array(text)}, **arrays)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
@@ -39,6 +38,16 @@ def write(path: Path, header: dict[str, Any], tree: PyTree, partial: str) -> Non
         raise OSError(error.errno, message) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write(path: Path, header: dict[str, Any], tree: PyTree, partial: str) -> None:
+    """Write a pytree's arrays and a header, by `replacing`."""
+    arrays = {name: np.asarray(leaf) for name, leaf in named(tree).items()}
+    # NumPy stores a dtype that it does not know, such as bfloat16, as bare bytes.
+    dtypes = {name: array.dtype.name for name, array in arrays.items() if array.dtype.kind == "V"}
+    text = json.dumps({"format": FORMAT, **header, "dtypes": dtypes})
+    with replacing(path, partial) as file:
+        np.savez(file, allow_pickle=False, **{_HEADER: np.array(text)}, **arrays)
 
 
 def read(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

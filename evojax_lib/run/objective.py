@@ -11,7 +11,13 @@ from jax import Array
 
 from evojax_kernels import random
 from evojax_lib.core import keys, tracing
-from evojax_lib.core.arrays import PyTree, float_dtype, is_traced, take
+from evojax_lib.core.arrays import (
+    PyTree,
+    float_dtype,
+    is_traced,
+    rows_of,
+    take,
+)
 from evojax_lib.core.host import Host
 from evojax_lib.core.problem import Problem
 from evojax_lib.core.space import Space
@@ -52,7 +58,7 @@ class Source:
         parts = [jnp.asarray(leaf) for leaf in jax.tree.leaves(result)]
         if any(jnp.iscomplexobj(part) for part in parts):
             raise TypeError(f"{self.role} returned complex numbers. Return abs or the real part.")
-        rows = (len(jax.tree.leaves(x)[0]),) if self.batched else ()
+        rows = (rows_of(x),) if self.batched else ()
         for part in parts:
             if self.batched and part.shape[:1] != rows and (part.size, *rows) != (1, 1):
                 raise ValueError(
@@ -81,7 +87,7 @@ class Function(Struct):
     batched: bool = static()
 
     def __call__(self, xs: PyTree, key: Array, arrays: list[Any], first: Any = None) -> PyTree:
-        source, rows = self.source, len(jax.tree.leaves(xs)[0])
+        source, rows = self.source, rows_of(xs)
         if source is None:
             return _call(self, xs, key, arrays, first)
         row_keys = _split(key, rows, first) if source.takes_key else None
@@ -100,7 +106,7 @@ _split = jax.jit(random.split, static_argnums=1)
 
 @jax.jit
 def _call(function: Function, xs: PyTree, key: Array, arrays: list[Any], first: Any) -> PyTree:
-    rows = len(jax.tree.leaves(xs)[0])
+    rows = rows_of(xs)
     if function.batched:
         return function.traces[rows](xs, key, arrays)
     return jax.vmap(function.traces[0], (0, 0, None))(xs, random.split(key, rows, first), arrays)

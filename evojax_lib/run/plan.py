@@ -8,7 +8,8 @@ import numpy as np
 
 from evojax_lib.core import counts
 from evojax_lib.core.algorithm import ALGORITHMS, Algorithm
-from evojax_lib.core.arrays import PyTree, is_traced, to_float, to_int
+from evojax_lib.core.arrays import PyTree, is_traced
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.problem import Problem
 from evojax_lib.core.shapes import result_shapes
 from evojax_lib.core.space import Space, as_space

@@ -2,14 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec
+from typing import Any
 
 import jax
 
 from evojax_lib.core.arrays import PyTree, is_traced
 from evojax_lib.run.result import Result
-
-P = ParamSpec("P")
 
 
 def under_trace(*inputs: PyTree) -> bool:

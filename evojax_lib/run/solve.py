@@ -75,6 +75,8 @@ def solve(
         kept(checkpoint, planner.binding, [(setup, 1)], words, None) as keeper,
         driver.Progress(progress, 1) as bar,
     ):
+        if jax.device_count() == 1:
+            engine.prepare(setup, objective, words)
         run, note = engine.start(setup, words), None
         if keeper:
             row = np.zeros(1, int)

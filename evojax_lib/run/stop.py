@@ -13,7 +13,7 @@ from evojax_lib.core import tracing
 from evojax_lib.core.arrays import PyTree, select
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import State
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import option, setting, static
 from evojax_lib.run.reasons import Reason
 from evojax_lib.run.rule import Generation, Rule
 from evojax_lib.run.steady_front import SteadyFront
@@ -30,13 +30,8 @@ class NoImprovement(Rule):
     """
 
     generations: float = setting(100, low=1)
-    of: str = static("best")
+    of: str = option("best", ("best", "mean"))
     tolerance: float = setting(0.0, low=0)
-
-    def prepared(self, state: Callable[[], State]) -> Rule:
-        if self.of not in ("best", "mean"):
-            raise ValueError(f"NoImprovement: of must be 'best' or 'mean', not {self.of!r}.")
-        return self.checked()
 
     def start(self, state: State) -> PyTree:
         constrained = self.of == "best" and state.task.constraints > 0

@@ -10,7 +10,8 @@ import numpy as np
 
 from evojax_lib.core import keys, memory
 from evojax_lib.core.algorithm import Algorithm
-from evojax_lib.core.arrays import put, take, to_int
+from evojax_lib.core.arrays import put, take
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
 from evojax_lib.core.shapes import result_shapes
 from evojax_lib.core.struct import Struct

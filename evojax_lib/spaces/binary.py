@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import bitstrings, integers
-from evojax_lib.core.arrays import is_traced, to_int
+from evojax_lib.core.arrays import is_traced
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.space import Space
 from evojax_lib.core.struct import static
 from evojax_lib.spaces.checks import whole_array
@@ -65,9 +66,7 @@ class BitCoded(Binary):
                 f"BitCoded: space must be a Real or an Integer, not {space!r}. "
                 "In a pytree of spaces, wrap each one."
             )
-        bits = to_int("BitCoded: bits", bits, 1)
-        if bits > 32:
-            raise ValueError(f"BitCoded: bits must be at most 32 for each variable, not {bits}.")
+        bits = to_int("BitCoded: bits", bits, 1, 32)
         if not is_traced(space):
             _check_codable(space, bits)
         vars(self).update(n=space.size * bits, space=space, bits=bits, gray=bool(gray))

@@ -6,7 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from evojax_lib.core.arrays import is_traced, to_float, to_int
+from evojax_lib.core.arrays import is_traced
+from evojax_lib.core.checks import to_float, to_int
 
 
 def to_shape(name: str, shape: Any) -> tuple[int, ...]:

@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import integers
-from evojax_lib.core.arrays import is_traced, to_int
+from evojax_lib.core.arrays import is_traced
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.space import Space
 from evojax_lib.core.struct import static
 from evojax_lib.spaces.checks import common_shape, first, to_shape, whole_array
@@ -103,9 +104,7 @@ class Choice(Discrete):
     n: int = static()
 
     def __init__(self, n: int, shape: Any = ()) -> None:
-        n = to_int("Choice: n, the number of options,", n, 1)
-        if n > LARGEST:
-            raise ValueError(f"Choice: n must be at most {LARGEST:,}, not {n:,}.")
+        n = to_int("Choice: n, the number of options,", n, 1, LARGEST)
         shape = to_shape("Choice: shape", shape)
         vars(self).update(low=np.int32(0), high=np.int32(n - 1), shape=shape, n=n)
 

@@ -7,7 +7,8 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import sorting
-from evojax_lib.core.arrays import is_traced, to_int
+from evojax_lib.core.arrays import is_traced
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.space import Space
 from evojax_lib.core.struct import static
 from evojax_lib.spaces.checks import whole_array

@@ -8,7 +8,8 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import random
-from evojax_lib.core.arrays import float_dtype, is_traced, to_float
+from evojax_lib.core.arrays import float_dtype, is_traced
+from evojax_lib.core.checks import to_float
 from evojax_lib.core.space import Space, span
 from evojax_lib.core.struct import static
 from evojax_lib.spaces.checks import common_shape, finite_array, first, to_shape

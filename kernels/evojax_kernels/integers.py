@@ -1,5 +1,6 @@
 """Random integers and coin flips."""
 
+import math
 from collections.abc import Sequence
 
 import jax.numpy as jnp
@@ -30,7 +31,8 @@ def below(key: ArrayLike, shape: Sequence[int], n: ArrayLike) -> Array:
 def coins(key: ArrayLike, shape: Sequence[int], probability: ArrayLike) -> Array:
     """Booleans, each true with `probability`."""
     threshold = jnp.round(jnp.asarray(probability, np.float32) * 2.0**30).astype(np.uint32)
-    return random.bits(key, shape) >> 2 < threshold
+    draw = random.stored if math.prod(shape[1:]) > 1 else random.bits
+    return draw(key, shape) >> 2 < threshold
 
 
 def fraction(words: Array) -> Array:

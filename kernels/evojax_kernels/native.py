@@ -48,6 +48,11 @@ def gather(array: Array, index: Any) -> Array:
     return array.at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
+def either[T](condition: Any, these: T, those: T) -> T:
+    """One of two pytrees, by one flag."""
+    return jax.tree.map(functools.partial(jnp.where, condition), these, those)
+
+
 def loop(start: Any, stop: Any, body: Callable[[Array, Any], Any], carry: Any) -> Any:
     """`fori_loop` with an int32 counter, also under x64."""
     first, last = (jnp.asarray(end, np.int32) for end in (start, stop))
@@ -69,6 +74,12 @@ def least(keys: Array) -> Array:
         starts = (min(start, len(keys) - width) for start in range(0, len(keys), width))
         keys = functools.reduce(jnp.minimum, (keys[i : i + width] for i in starts))
     return keys.min()
+
+
+def counts(*amounts: Array) -> tuple[Array, ...]:
+    """Sums along the last axis, as int32. One reduction of several stays fused with its terms."""
+    terms, zeros = tuple(own.astype(np.int32) for own in amounts), (np.int32(0),) * len(amounts)
+    return lax.reduce(terms, zeros, lambda a, b: jax.tree.map(lax.add, a, b), [terms[0].ndim - 1])
 
 
 def argleast(keys: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Bayesian networks on bits: greedy search for their edges, and ancestral sampling.
+"""Bayesian networks on bits: greedy search for their edges.
 
 `tallies` describes columns, parents and patterns.
 """
@@ -7,15 +7,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels import bitstrings, native, random, sorting, tallies
+from evojax_kernels import bitstrings, native, sorting, tallies
 from evojax_kernels.native import gather, read, write
-
-_DIGITS = 24
 
 
 class Score(NamedTuple):
@@ -40,6 +37,7 @@ class _Climb(NamedTuple):
         ancestors: A column for each variable: the packed set of itself and its ancestors.
         gains: For each child and each other variable, the gain of adding or deleting that edge.
         bounds: For each child, no allowed move gains more; infinite if its gains are out of date.
+        child: The one of the greatest bound.
         moves: How many more may be made.
     """
 
@@ -47,6 +45,7 @@ class _Climb(NamedTuple):
     ancestors: Array
     gains: Array
     bounds: Array
+    child: Array
     moves: Array
 
 
@@ -56,24 +55,13 @@ def search(columns: Array, score: Score, parents: Array, deleting: bool) -> Arra
         columns,
         score,
         parents,
-        cpu=functools.partial(climb, deleting=deleting, total=in_turn),
-        wide=functools.partial(climb, deleting=deleting, total=at_once),
+        cpu=functools.partial(climb, deleting=deleting, total=tallies.in_turn),
+        wide=functools.partial(climb, deleting=deleting, total=tallies.at_once),
     )
 
 
-def in_turn(fn: Callable[[Array], Array], count: Array, most: int, zeros: Array) -> Array:
-    """The sum of `fn` over the first `count` of at most `most` patterns: the CPU form."""
-    return native.loop(0, count, lambda pattern, total: total + fn(pattern), zeros)
-
-
-def at_once(fn: Callable[[Array], Array], count: Array, most: int, zeros: Array) -> Array:
-    """The accelerator form of `in_turn`."""
-    patterns = jnp.arange(most, dtype=np.int32)
-    return jnp.where(patterns[:, None] < count, jax.vmap(fn)(patterns), zeros).sum(0)
-
-
 def climb(columns: Array, score: Score, parents: Array, deleting: bool, total: Any) -> Array:
-    """`search`, with `total` one of `in_turn` and `at_once`.
+    """`search`, with `total` one of `tallies.in_turn` and `tallies.at_once`.
 
     A move changes the gains of its own child only. It may also forbid other moves, which is
     noticed when their child's bound comes to the top. So a step never scans all pairs.
@@ -82,14 +70,15 @@ def climb(columns: Array, score: Score, parents: Array, deleting: bool, total: A
     variables, slots = jnp.arange(size, dtype=np.int32), jnp.arange(limit, dtype=np.int32)
     # A smaller gain is rounding error, and could be had again by undoing the move.
     least = len(score.part) * np.finfo(score.part.dtype).eps
+    overlaps = functools.partial(tallies.overlaps, total, tallies.striped(columns))
 
     def step(at: _Climb) -> _Climb:
-        child = lax.argmax(at.bounds, 0, np.int32)
+        child = at.child
         own, bound = read(at.parents, child), read(at.bounds, child)
         used, stale = (own >= 0).sum(dtype=np.int32), bound == jnp.inf
         patterns = jnp.where(stale & (used < limit), 1 << used, 0)
         gains = total(
-            functools.partial(_splitting, columns, score, child, own[:-1]),
+            functools.partial(_splitting, overlaps, columns, score, child, own[:-1]),
             patterns,
             2 ** (limit - 1),
             jnp.zeros_like(at.bounds),
@@ -117,22 +106,29 @@ def climb(columns: Array, score: Score, parents: Array, deleting: bool, total: A
             at.ancestors | inherited,
             write(at.gains, child, gains),
             write(at.bounds, child, jnp.where(moving, jnp.inf, gain)),
+            child,
             at.moves - moving,
         )
-        return lax.cond(removes, _reopened, lambda at: at, at) if deleting else at
+        at = lax.cond(removes, _reopened, lambda at: at, at) if deleting else at
+        return at._replace(child=lax.argmax(at.bounds, 0, np.int32))
 
     unknown = jnp.full(size, jnp.inf, score.part.dtype)
     gains = jnp.zeros((size, size), unknown.dtype)
-    start = _Climb(parents, _ancestors(parents), gains, unknown, jnp.int32(8 * size * limit))
-    return lax.while_loop(lambda at: (at.bounds > least).any() & (at.moves > 0), step, start)[0]
+    first, moves = jnp.int32(0), jnp.int32(8 * size * limit)
+    start = _Climb(parents, _ancestors(parents), gains, unknown, first, moves)
+    return lax.while_loop(
+        lambda at: (read(at.bounds, at.child) > least) & (at.moves > 0), step, start
+    ).parents
 
 
-def _splitting(columns: Array, score: Score, child: Array, own: Array, pattern: Array) -> Array:
+def _splitting(
+    overlaps: Any, columns: Array, score: Score, child: Array, own: Array, pattern: Array
+) -> Array:
     """For each variable, the gain of splitting one pattern of a child's parents by it."""
     rows = tallies.having(columns, len(score.part) - 1, own, pattern)
     column = read(columns, child)
     zeros, ones = tallies.split_counts(rows, column)
-    set_zeros, set_ones = tallies.split_counts(rows & columns, column)
+    set_zeros, set_ones = (overlaps(rows & side)[: len(columns)] for side in (~column, column))
     apart = score.term(set_zeros, set_ones) + score.term(zeros - set_zeros, ones - set_ones)
     return apart - score.term(zeros, ones) - score.cost
 
@@ -178,61 +174,21 @@ def _ancestors(parents: Array) -> Array:
 
 def ancestral_order(parents: Array) -> Array:
     """The variables, each after its parents: by the longest path that leads to them."""
-    size = len(parents)
+    size, limit = parents.shape
 
     def deepen(depth: Array) -> Array:
         above = jnp.where(parents < 0, 0, gather(depth, jnp.maximum(parents, 0)) + 1)
         return jnp.minimum(above.max(1), size)
 
-    return sorting.argsort(_settled(deepen, jnp.zeros(size, np.int32)), size.bit_length())
+    def double(_: Array, paths: tuple[Array, Array]) -> tuple[Array, Array]:
+        depth, top = paths
+        return depth + gather(depth, top), gather(top, top)
 
-
-def sample(key: Array, rows: int, parents: Array, order: Array, tables: Array) -> Array:
-    """Packed strings, in which variable `i` is 1 with probability `tables[i, pattern]`."""
-    size, limit = parents.shape
-    lanes = native.stored_places(-(-rows // 32) * 8).astype(np.uint32)
-    levels = jnp.round(tables.astype(np.float32) * 2.0**30).astype(np.int32)
-
-    def visit(i: Array, words: Array) -> Array:
-        variable = read(order, i)
-        own, pattern = read(parents, variable), jnp.zeros(words.shape[1], np.uint32)
-        for slot in range(limit):
-            place = own[slot].astype(np.uint32)
-            bit = read(words, own[slot] >> 5) >> (place & 31) & (own[slot] >= 0).astype(np.uint32)
-            pattern |= bit << slot
-        # Each word serves twice, once with its halves exchanged. Both draws are exactly uniform,
-        # and one sways the other only where the leading 16 bits tie with the probability.
-        pair = lax.optimization_barrier(random.threefry(key, lanes, i.astype(np.uint32)))
-        noise = jnp.concatenate([*pair, *(half << 16 | half >> 16 for half in pair)])
-        noise, table = lax.optimization_barrier(noise), read(levels, variable)
-        if limit == 1:
-            level = jnp.where(pattern == 1, table[1], table[0])
-        else:
-            # Apart, the lookup does not keep the other loops from being vectorised.
-            level = lax.optimization_barrier(gather(table, lax.optimization_barrier(pattern)))
-        ones = (noise >> 2).astype(np.int32) < level
-        placed = ones.astype(np.uint32) << (variable & 31).astype(np.uint32)
-        return write(words, variable >> 5, read(words, variable >> 5) | placed)
-
-    blank = jnp.zeros((bitstrings.words_for(size), 4 * len(lanes)), np.uint32)
-    return native.loop(0, size, visit, blank)[:, :rows].T
-
-
-def sample_independent(key: Array, rows: int, probabilities: Array) -> Array:
-    """Packed strings, in which each variable is 1 with its probability, rounded to 24 bits.
-
-    A uniform fraction is compared with the probability digit by digit, from the last, for 32
-    variables at once. One run of the cipher gives two digits of them all.
-    """
-    levels = jnp.round(probabilities.astype(np.float32) * 2.0**_DIGITS).astype(np.int32)
-    places = jnp.arange(_DIGITS + 1, dtype=np.int32)[:, None]
-    digits = bitstrings.pack(levels >> places & 1 == 1)[..., None]
-    shape = digits.shape[1], rows
-    word, row = (lax.broadcasted_iota(np.uint32, shape, axis) for axis in (0, 1))
-
-    def compare(i: Array, below: Array) -> Array:
-        for j, noise in enumerate(random.threefry(key, row, word * _DIGITS + i.astype(np.uint32))):
-            below = (below & noise) | (read(digits, 2 * i + j) & (below | noise))
-        return below
-
-    return (native.loop(0, _DIGITS // 2, compare, jnp.zeros(shape, np.uint32)) | digits[-1]).T
+    if limit == 1:
+        # A chain is as deep as it is long, but each trip doubles the path that has been followed.
+        rooted = parents[:, 0] < 0
+        start = (~rooted).astype(np.int32), jnp.where(rooted, native.places(size), parents[:, 0])
+        depth = native.loop(0, size.bit_length(), double, start)[0]
+    else:
+        depth = _settled(deepen, jnp.zeros(size, np.int32))
+    return sorting.argsort(depth, size.bit_length())

@@ -1,5 +1,6 @@
 """Work on all pairs of two sets, without an array that holds them all."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels.native import argleast, forms
+from evojax_kernels.native import argleast, counts, forms, loop
 
 # The most pairs that exist at one time.
 _AT_ONCE = 2**21
@@ -33,6 +34,11 @@ def dominates(a: Array, b: Array) -> Array:
         nowhere_larger &= mine <= theirs
         somewhere_smaller |= mine < theirs
     return nowhere_larger & somewhere_smaller
+
+
+def covers(a: Array, b: Array) -> Array:
+    """Whether `a` is nowhere larger than `b`, along the *first* axis."""
+    return functools.reduce(jnp.logical_and, (x <= y for x, y in zip(a, b, strict=True)))
 
 
 def dominator_sums(keys: Array, weights: Any = 1) -> Array:
@@ -78,10 +84,29 @@ def nearest(points: Array, targets: Array) -> Array:
     return each(lambda *pair: argleast(distance_keys(*pair)), points, targets.T, len(targets))
 
 
-def neighbourhoods(points: Array, k: int) -> tuple[Array, Array]:
-    """For each point, the squared distances and rows of the `k` nearest, itself among them."""
-    columns = points.T
-    closeness, rows = by_rows(
-        lambda point: lax.top_k(-squared_distances(point, columns), k), points, len(points)
+@functools.partial(jax.jit, static_argnums=1)
+def kth_nearest(points: Array, k: int) -> Array:
+    """For each point, the squared distance to the `k`-th nearest other one, to 22 bits.
+
+    The bits are found two at a time, by counting the distances below three levels.
+    """
+
+    def one(point: Array, columns: Array) -> Array:
+        squares = squared_distances(point, columns).astype(np.float32)
+        keys = lax.optimization_barrier(lax.bitcast_convert_type(squares, np.int32) >> 1)
+
+        def narrow(i: Array, low: Array) -> Array:
+            step = 1 << 28 - 2 * i
+            below = counts(*(keys < low + j * step for j in (1, 2, 3)))
+            return low + step * sum((count <= k).astype(np.int32) for count in below)
+
+        return lax.bitcast_convert_type(loop(0, 15, narrow, np.int32(0)) << 1, np.float32)
+
+    return each(one, points, points.T, len(points)).astype(points.dtype)
+
+
+def neighbourhoods(points: Array, k: int) -> Array:
+    """For each point, the rows of the `k` nearest, itself among them."""
+    return by_rows(
+        lambda own: lax.top_k(-squared_distances(own, points.T), k)[1], points, len(points)
     )
-    return -closeness, rows

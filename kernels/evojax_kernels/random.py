@@ -9,7 +9,8 @@ A key is the raw data of a JAX threefry key: two `uint32` words.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +18,8 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 _ROTATIONS = (13, 15, 26, 6, 17, 29, 16, 24)
+# Shorter rows are drawn end to end: XLA computes the last few words of a row one by one.
+_LONG_ROW = 4096
 _PARITY = np.uint32(0x1BD11BDA)
 
 # log2(1 + t) = t + t (1 - t) q(t) on [0, 1], fitted by least squares to 2e-5.
@@ -53,6 +56,36 @@ def bits(key: ArrayLike, shape: Sequence[int], first: ArrayLike | None = None) -
     return threefry(key, column, row)[1].reshape(shape)
 
 
+def stored(
+    key: ArrayLike,
+    shape: Sequence[int],
+    then: Callable[[Array], Array] = lambda words: words,
+    first: ArrayLike | None = None,
+    blank: Any = None,
+) -> Array:
+    """`then(words)` for random words, computed once and kept in memory.
+
+    It uses both words of each run of the cipher, which `bits` cannot do inside another fusion.
+
+    Args:
+        then: Elementwise, and the same for every element.
+        first: As for `bits`.
+        blank: Whether the first row of the whole draw is zeros instead.
+    """
+    rows, size = shape[0] if shape else 1, math.prod(shape[1:])
+    pairs, long = (size + 1) // 2, size >= _LONG_ROW
+    grid = (rows, pairs, 1) if long else (1, rows * pairs, 1)
+    row, column = (lax.broadcasted_iota(np.uint32, grid, axis) for axis in (0, 1))
+    if first is not None:
+        first = jnp.asarray(first).astype(np.uint32)
+        row, column = (row + first, column) if long else (row, column + first * pairs)
+    second = lax.broadcasted_iota(np.uint32, (*grid[:2], 2), 2) == 1
+    values = then(jnp.where(second, *threefry(key, column, row)[::-1]))
+    if blank is not None:
+        values *= ~(blank & (row == 0) & (column < pairs))
+    return lax.optimization_barrier(values).reshape(rows, 2 * pairs)[:, :size].reshape(shape)
+
+
 def split(key: ArrayLike, n: int = 2, first: ArrayLike | None = None) -> Array:
     """`n` independent keys, one a row. Use a key for one split or one draw, never both."""
     return bits(key, (n, 2), first)
@@ -71,24 +104,24 @@ def uniform(key: ArrayLike, shape: Sequence[int]) -> Array:
     return (high >> 6).astype(float) * 2.0**-26 + (low >> 5).astype(float) * 2.0**-53
 
 
-def normal(key: ArrayLike, shape: Sequence[int], first: ArrayLike | None = None) -> Array:
+def normal(
+    key: ArrayLike, shape: Sequence[int], first: ArrayLike | None = None, blank: Any = None
+) -> Array:
     """Standard normal floats: exactly symmetric, within 1e-4 of the true quantile, below 5.5."""
-    return normal_quantile(bits(key, shape, first)).astype(float)
+    return stored(key, shape, lambda words: normal_quantile(words).astype(float), first, blank)
 
 
 def normal_quantile(words: Array) -> Array:
-    """Map the top 24 bits of each word, read as a signed fraction, through the normal quantile.
-
-    The only operation that XLA counts as costly is the last division. So the whole draw stays one
-    fusion, and its consumers read the result rather than compute it again.
-    """
+    """Map the top 24 bits of each word, read as a signed fraction, through the normal quantile."""
     signed = lax.bitcast_convert_type(words, np.int32) >> 8
     u = (signed.astype(np.float32) + 0.5) * 2.0**-23
     fields = lax.bitcast_convert_type((1 - u) * (1 + u), np.int32)
     t = (fields & 0x7FFFFF).astype(np.float32) * 2.0**-23
-    w = (127 - (fields >> 23)).astype(np.float32) - t - t * (1 - t) * _cubic(_LOG2, t)
-    return u * _cubic(_NUMERATOR, w) / _cubic(_DENOMINATOR, w)
+    w = (127 - (fields >> 23)).astype(np.float32) - t - t * (1 - t) * polynomial(_LOG2, t)
+    return u * polynomial(_NUMERATOR, w) / polynomial(_DENOMINATOR, w)
 
 
-def _cubic(c: Sequence[float], x: Array) -> Array:
-    return (c[0] + c[1] * x) + (x * x) * (c[2] + c[3] * x)
+def polynomial(c: Sequence[float], x: Array) -> Array:
+    """For an even number of coefficients, the constant first."""
+    low = c[0] + c[1] * x
+    return low + (x * x) * polynomial(c[2:], x) if c[2:] else low

@@ -29,16 +29,11 @@ def power(base: Array, exponent: ArrayLike) -> Array:
     """
     fields = lax.bitcast_convert_type(base.astype(np.float32), np.int32) - _ROOT_OF_HALF
     t = lax.bitcast_convert_type((fields & 0x7FFFFF) + _ROOT_OF_HALF, np.float32) - 1
-    log = (fields >> 23).astype(np.float32) + t * _polynomial(_LOG2, t)
+    log = (fields >> 23).astype(np.float32) + t * random.polynomial(_LOG2, t)
     log = lax.clamp(np.float32(-126), log * jnp.asarray(exponent, np.float32), np.float32(126))
     whole = jnp.floor(log + 0.5)
     factor = lax.bitcast_convert_type((whole.astype(np.int32) + 127) << 23, np.float32)
-    return factor * (1 + (log - whole) * _polynomial(_EXP2, log - whole))
-
-
-def _polynomial(c: tuple[float, ...], t: Array) -> Array:
-    low = c[0] + c[1] * t
-    return low + (t * t) * _polynomial(c[2:], t) if c[2:] else low
+    return factor * (1 + (log - whole) * random.polynomial(_EXP2, log - whole))
 
 
 def _flatly(body: Callable[..., Array], key: Array, *arrays: ArrayLike) -> Array:
@@ -80,10 +75,3 @@ def polynomial(key: Array, below: Array, above: Array, eta: ArrayLike) -> Array:
         return jnp.where(up, length, -length)
 
     return _flatly(body, key, below, above)
-
-
-def coins(key: Array, shape: tuple[int, ...], probability: ArrayLike) -> Array:
-    """`integers.coins`, at the same speed for short rows as for long ones."""
-    return lax.optimization_barrier(
-        integers.coins(key, (1, math.prod(shape)), probability)
-    ).reshape(shape)

@@ -25,7 +25,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import integers
-from evojax_kernels.native import forms, loop, read, write
+from evojax_kernels.native import either, forms, loop, read, write
 from evojax_kernels.sorting import inverse
 from evojax_kernels.tour_forms import HIT, SEQUENTIAL, WIDE, Form, Found, wrap
 
@@ -171,7 +171,7 @@ def search(
             # Rounding spoils a gain if a huge cost came and went. Beside chains, a sum is cheap.
             length = loop(0, n, functools.partial(extended, tour), jnp.zeros_like(record))
             gain, record, work = record - length, jnp.minimum(record, length), work + n
-        return _either(gain >= 0, tour, best), record, queue, work + 8
+        return either(gain >= 0, tour, best), record, queue, work + 8
 
     def extended(tour: _Tour, city: Array, length: Array) -> Array:
         return length + cost(graph.data, city, tour.beside(city, tour.way))
@@ -187,10 +187,6 @@ def search(
         way = jnp.where(tour.beside(_ZERO, way) < tour.beside(_ZERO, -way), way, -way)
     steps = way * jnp.arange(n, dtype=np.int32)
     return jnp.append(jax.vmap(functools.partial(tour.beside, _ZERO))(steps), work)
-
-
-def _either(condition: Array, tour: _Tour, otherwise: _Tour) -> _Tour:
-    return jax.tree.map(functools.partial(jnp.where, condition), tour, otherwise)
 
 
 def _step(form: Form, cost: Cost, depth: int, graph: Graph, state: _Search) -> _Search:
@@ -230,7 +226,7 @@ def _step(form: Form, cost: Cost, depth: int, graph: Graph, state: _Search) -> _
     chain = _Chain(state.tour, ends, _ZERO, _ZERO, zero, zero, np.int32(1), state.work)
     if depth > 1:
         chain = lax.while_loop(lambda at: (at.move > 0) & (at.move < HIT), form.body(link), chain)
-        chain = chain._replace(tour=_either(chain.move >= HIT, chain.tour, state.tour))
+        chain = chain._replace(tour=either(chain.move >= HIT, chain.tour, state.tour))
     else:
         chain = link(chain)
     hit = chain.move >= HIT

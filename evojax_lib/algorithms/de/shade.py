@@ -1,6 +1,6 @@
 """SHADE and L-SHADE."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,10 +10,9 @@ from evojax_kernels import random
 from evojax_lib.algorithms.de.adaptive import Adapting, AdaptiveDE, Controls, mean
 from evojax_lib.core import counts
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import to_int
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, whole
 
 # A centre so low that every `cr` drawn about it is 0.
 _TERMINAL = -1.0
@@ -33,13 +32,7 @@ class SHADE(AdaptiveDE):
         pop_size: By default 5 a variable, from 30 to 100.
     """
 
-    memory: int | None = static(None)
-
-    def checked(self) -> Self:
-        if self.memory is None:
-            return super().checked()
-        memory = to_int(f"{type(self).__name__}: memory", self.memory, 1)
-        return super().checked().replace(memory=memory)
+    memory: int | None = whole(None)
 
     def _slots(self, task: Task) -> int:
         return self.memory or self._rows(task)
@@ -75,7 +68,7 @@ class LSHADE(SHADE):
         pop_size: At the start; by default 18 a variable, up to 1,800.
     """
 
-    memory: int | None = static(6)
+    memory: int | None = whole(6)
     p: float = setting(0.11, high=1, positive=True)
 
     _archive_ratio: ClassVar[float] = 2.6

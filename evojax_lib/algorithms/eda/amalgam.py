@@ -7,14 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_lib.algorithms.eda.base import Estimate
+from evojax_lib.algorithms.eda.base import REPLACEMENTS, Estimate
 from evojax_lib.algorithms.eda.models import Gaussian
 from evojax_lib.algorithms.eda.normal import Correlated
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.arrays import matmul, select
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import option, setting
 
 # The multiplier's range. The paper ends a run at the lower limit.
 _LEAST, _MOST = 1e-10, 1e3
@@ -58,7 +58,7 @@ class AMaLGaM(Correlated):
     threshold: float = setting(1.0, low=0)
     anticipation: float = setting(2.0, low=0)
     _: dataclasses.KW_ONLY
-    replacement: str = static("best")
+    replacement: str = option("best", REPLACEMENTS)
 
     _share: ClassVar[float] = 0.35
 

@@ -9,14 +9,14 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import integers, sorting
-from evojax_lib.algorithms.eda.models.base import one_of
 from evojax_lib.core.algorithm import Algorithm, blank
-from evojax_lib.core.arrays import select, take, to_int
+from evojax_lib.core.arrays import joined, select, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import static
+from evojax_lib.core.struct import option, whole
 from evojax_lib.operators.sharing import distance
-from evojax_lib.operators.survival import joined
+
+REPLACEMENTS = ("full", "best", "elitist", "restricted")
 
 
 class Members(NamedTuple):
@@ -55,21 +55,19 @@ class EDA(Algorithm):
     """
 
     _: dataclasses.KW_ONLY
-    selected: int | None = static(None)
-    replacement: str = static("full")
-    window: int | None = static(None)
+    selected: int | None = whole(None)
+    replacement: str = option("full", REPLACEMENTS)
+    window: int | None = whole(None)
 
     # The share of the population that is selected by default.
     _share: ClassVar[float] = 0.5
 
     def checked(self) -> Self:
-        name = type(self).__name__
-        one_of(f"{name}: replacement", self.replacement, ("full", "best", "elitist", "restricted"))
         if self.window is not None and self.replacement != "restricted":
-            raise ValueError(f"{name}: window={self.window!r} needs replacement='restricted'.")
-        given = {size: getattr(self, size) for size in ("selected", "window")}
-        sizes = {k: to_int(f"{name}: {k}", v, 1) for k, v in given.items() if v is not None}
-        return super().checked().replace(**sizes)
+            raise ValueError(
+                f"{type(self).__name__}: window={self.window!r} needs replacement='restricted'."
+            )
+        return super().checked()
 
     def _prior(self, key: Array, task: Task) -> Any:
         """The model that the first candidates are drawn from."""

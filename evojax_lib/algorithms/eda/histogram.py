@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import jax.numpy as jnp
 from jax import Array
 
-from evojax_lib.algorithms.eda.models.base import one_of
+from evojax_lib.algorithms.eda.base import REPLACEMENTS
 from evojax_lib.algorithms.eda.models.histogram import (
     KINDS,
     Histogram,
@@ -18,7 +18,7 @@ from evojax_lib.algorithms.eda.models.histogram import (
 from evojax_lib.algorithms.eda.real import Separable
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import option, setting, static
 
 
 @register
@@ -39,18 +39,17 @@ class HistogramUMDA(Separable):
             "width" resolves nothing finer than a bin. It cannot be combined with `rotate`.
     """
 
-    kind: str = static("height")
+    kind: str = option("height", KINDS)
     bins: int | None = static(None)
     margin: float | None = setting(None, low=0, high=1)
     to_bounds: bool = static(False)
     _: dataclasses.KW_ONLY
-    replacement: str = static("elitist")
+    replacement: str = option("elitist", REPLACEMENTS)
 
     _converges: ClassVar[bool] = False
     _share: ClassVar[float] = 0.5
 
     def checked(self) -> Self:
-        one_of("HistogramUMDA: kind", self.kind, KINDS)
         if self.to_bounds and self.rotate:
             raise ValueError(
                 "HistogramUMDA: to_bounds=True needs the axes of the bounds. Leave out rotate=True."

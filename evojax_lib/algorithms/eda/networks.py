@@ -1,18 +1,17 @@
 """Bits that depend on each other: chains, trees, forests, Bayesian networks and joint tables."""
 
 import dataclasses
-from typing import Self
 
 from jax import Array
 
 from evojax_kernels import bitstrings
-from evojax_lib.algorithms.eda.base import EDA, Estimate
-from evojax_lib.algorithms.eda.models.network import MAX_PARENTS, Network, checked_limit
+from evojax_lib.algorithms.eda.base import EDA, REPLACEMENTS, Estimate
+from evojax_lib.algorithms.eda.models.network import MAX_PARENTS, Network
 from evojax_lib.algorithms.eda.models.pairs import require_pairs
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.space import Space
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import option, setting, whole
 from evojax_lib.spaces import Binary
 
 
@@ -26,7 +25,7 @@ class NetworkEDA(EDA):
     """
 
     _: dataclasses.KW_ONLY
-    replacement: str = static("elitist")
+    replacement: str = option("elitist", REPLACEMENTS)
     pseudocount: float = setting(1.0, low=0)
 
     def _fit(self, xs: Array, last: Network) -> Network:
@@ -61,7 +60,7 @@ class MIMIC(NetworkEDA):
     """
 
     _: dataclasses.KW_ONLY
-    replacement: str = static("full")
+    replacement: str = option("full", REPLACEMENTS)
 
     def _fit(self, xs: Array, last: Network) -> Network:
         return Network.chain(xs, self.pseudocount)
@@ -102,11 +101,7 @@ class Searching(NetworkEDA):
         max_parents: From 1 to 11. A trap of `k` bits needs `k - 1`.
     """
 
-    max_parents: int = static(4)
-
-    def checked(self) -> Self:
-        limit = checked_limit(f"{type(self).__name__}: max_parents", self.max_parents)
-        return super().checked().replace(max_parents=limit)
+    max_parents: int = whole(4, 1, MAX_PARENTS)
 
     def _slots(self, size: int) -> int:
         require_pairs(size)
@@ -161,11 +156,7 @@ class JointEDA(NetworkEDA):
         block: From 1 to 12. A longer string has a table for each `block` neighbouring bits.
     """
 
-    block: int = static(6)
-
-    def checked(self) -> Self:
-        block = checked_limit("JointEDA: block", self.block, MAX_PARENTS + 1)
-        return super().checked().replace(block=block)
+    block: int = whole(6, 1, MAX_PARENTS + 1)
 
     def _slots(self, size: int) -> int:
         return max(min(int(self.block), size) - 1, 1)

@@ -8,7 +8,7 @@ than half of the population is selected.
 
 import dataclasses
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -17,9 +17,8 @@ from evojax_lib.algorithms.eda.base import Estimate
 from evojax_lib.algorithms.eda.models import Gaussian, Mixture, Normals
 from evojax_lib.algorithms.eda.real import RealEDA, Separable, correlated_pop_size
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import to_int
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, static, whole
 
 
 class Centred(RealEDA):
@@ -75,13 +74,8 @@ class MixtureUMDA(Widened, Separable):
         components, rounds: As in `Mixture.fit`.
     """
 
-    components: int = static(3)
-    rounds: int = static(10)
-
-    def checked(self) -> Self:
-        names = ("components", "rounds")
-        sizes = {name: to_int(f"MixtureUMDA: {name}", getattr(self, name), 1) for name in names}
-        return super().checked().replace(**sizes)
+    components: int = whole(3)
+    rounds: int = whole(10)
 
     def _default_pop_size(self, task: Task) -> int:
         return 2 * super()._default_pop_size(task)

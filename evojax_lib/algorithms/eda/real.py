@@ -38,7 +38,7 @@ class RealEDA(EDA):
     def _first_moments(self, key: Array, task: Task) -> tuple[Array, Array]:
         """The mean and the standard deviation of the first samples."""
         box = task.space
-        mean = box.start(key) if task.x0 is None else task.x0
+        mean = task.origin(key)
         if task.x0 is None and box.low is not None:
             mean = jnp.where(box.closed, box.low / 2 + box.high / 2, mean)
         return mean, jnp.full(box.size, self.sigma * box.scale, float)

@@ -18,11 +18,8 @@ from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Product, Space
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting
+from evojax_lib.operators.variation import parts_of
 from evojax_lib.spaces import Binary, Choice
-
-
-def _parts(space: Space) -> tuple[Any, ...]:
-    return space.parts if isinstance(space, Product) else (space,)
 
 
 def _options(part: Any) -> int:
@@ -81,14 +78,16 @@ class Univariate(EDA):
     _memory_remedy: ClassVar[str] = "Use a smaller pop_size, or fewer options."
 
     def _handles(self, space: Space, objectives: int) -> bool:
-        return objectives == 1 and all(isinstance(part, Binary | Choice) for part in _parts(space))
+        return objectives == 1 and all(
+            isinstance(part, Binary | Choice) for part in parts_of(space)
+        )
 
     def _view(self, space: Space) -> Space:
         return _Indexed(space) if isinstance(space, Product) else space
 
     def _options(self, task: Task) -> tuple[Array, int]:
         """A column with each variable's number of values, and the largest of them."""
-        parts = _parts(task.space.inner if isinstance(task.space, _Indexed) else task.space)
+        parts = parts_of(task.space.inner if isinstance(task.space, _Indexed) else task.space)
         columns = [jnp.full((part.size, 1), _options(part), np.int32) for part in parts]
         return jnp.concatenate(columns), max(map(_options, parts))
 

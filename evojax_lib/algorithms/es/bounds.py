@@ -6,7 +6,7 @@ optimum on a bound thus becomes an ordinary smooth optimum. The idea is that of 
 """
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from evojax_lib.core.space import Box
 
@@ -24,9 +24,9 @@ def into_box(box: Box, free: Array) -> Array:
     # Measured from the bound, a value close to it keeps its precision.
     gap = 2 * margin - jnp.maximum(under, over)
     bend = gap * (gap * (0.25 / margin))
-    return box.clip(
-        jnp.where(under > 0, box.low + bend, jnp.where(over > 0, box.high - bend, folded))
-    )
+    bent = jnp.where(under > 0, box.low + bend, jnp.where(over > 0, box.high - bend, folded))
+    # Without the barrier, each slice that an objective takes would compute all this again.
+    return lax.optimization_barrier(box.clip(bent))
 
 
 def out_of_box(box: Box, x: Array, near: Array | None = None) -> Array:

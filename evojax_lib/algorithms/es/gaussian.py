@@ -101,7 +101,7 @@ class GaussianES(Algorithm):
     def _start(self, key: Array, task: Task) -> Gaussian:
         box = task.space
         return Gaussian(
-            mean=bounds.out_of_box(box, box.start(key) if task.x0 is None else task.x0),
+            mean=bounds.out_of_box(box, task.origin(key)),
             step=jnp.full(box.size, self.sigma * box.scale, float),
             path=jnp.zeros(box.size, float),
             model=self._new_model(box.size),
@@ -111,7 +111,7 @@ class GaussianES(Algorithm):
     def _draw(
         self, key: Array, search: Gaussian, task: Task, first: Any = None, count: int = 0
     ) -> Draw:
-        z = noise(key, search.fresh, (count or self._rows(task), task.space.size), first)
+        z = random.normal(key, (count or self._rows(task), task.space.size), first, search.fresh)
         return Draw(z, self._shape(search.model, z))
 
     def _propose(self, key: Array, search: Gaussian, task: Task) -> tuple[Array, Draw]:
@@ -172,16 +172,6 @@ class GaussianES(Algorithm):
 
     def _recommend(self, search: Gaussian, task: Task) -> Array:
         return bounds.into_box(task.space, search.mean)
-
-
-def noise(key: Array, fresh: Array | None, shape: tuple[int, int], first: Any = None) -> Array:
-    """Standard normal rows from the row `first` on. While `fresh`, row 0 is zero: it asks `x0`."""
-    z = random.normal(key, shape, first)
-    if fresh is None:
-        return z
-    rows = jnp.arange(len(z)) if first is None else jnp.arange(len(z)) + first
-    # A division stays in the draw's own loop, where a select would cost a copy of the rows.
-    return z / jnp.where(fresh & (rows == 0), jnp.inf, 1).astype(z.dtype)[:, None]
 
 
 def injected(

@@ -10,11 +10,9 @@ from evojax_kernels import random
 from evojax_lib.algorithms.es.cmaes import CMAES
 from evojax_lib.algorithms.es.growing import Growing, GrowingCMAES
 from evojax_lib.algorithms.restarting import Restarting, Runs
-from evojax_lib.core.algorithm import Algorithm, register
-from evojax_lib.core.arrays import to_int
-from evojax_lib.core.space import Space
+from evojax_lib.core.algorithm import register
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, static, whole
 
 
 @register
@@ -39,14 +37,10 @@ class IPOPCMAES(Restarting):
 
     sigma: float = setting(0.15, positive=True)
     active: bool = static(True)
-    max_pop_size: int = static(1024)
+    max_pop_size: int = whole(1024, 2)
 
     _hopeless: ClassVar[float] = 0.2
     _memory_remedy: ClassVar[str] = CMAES._memory_remedy
-
-    def checked_for(self, space: Space, objectives: int) -> Algorithm:
-        most = to_int(f"{type(self).__name__}: max_pop_size", self.max_pop_size, 2)
-        return Restarting.checked_for(self.replace(max_pop_size=most), space, objectives)
 
     def _inner(self) -> GrowingCMAES:
         base = CMAES(self.sigma, self.active, pop_size=self.pop_size)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,20 +13,12 @@ from evojax_kernels import integers, pairs
 from evojax_lib.algorithms.ga.ga import GA, Population
 from evojax_lib.algorithms.ga.species import Blocks
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import PyTree, select, take, to_int
+from evojax_lib.core.arrays import PyTree, joined, rows_of, select, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Space
 from evojax_lib.core.state import State, Task
-from evojax_lib.core.struct import static
-from evojax_lib.operators.survival import joined
-from evojax_lib.operators.variation import (
-    assign,
-    join_parts,
-    neighbours,
-    parts_of,
-    rows_of,
-    split_parts,
-)
+from evojax_lib.core.struct import static, whole
+from evojax_lib.operators.variation import assign, join_parts, neighbours, parts_of, split_parts
 from evojax_lib.pareto.archive import Archive
 from evojax_lib.pareto.choice import nearest_to_ideal
 from evojax_lib.pareto.dominance import dominance_keys
@@ -82,12 +74,8 @@ class CCGA(GA):
     The other attributes are `GA`'s. Operators see one block as their whole space.
     """
 
-    block: int | None = static(None)
+    block: int | None = whole(None)
     random_partners: bool = static(False)
-
-    def checked(self) -> Self:
-        block = None if self.block is None else to_int("CCGA: block", self.block, 1)
-        return super().checked().replace(block=block)
 
     def _handles(self, space: Space, objectives: int) -> bool:
         return self._breeds(space)

@@ -9,12 +9,12 @@ from jax import Array, lax
 from evojax_kernels import integers
 from evojax_lib.algorithms.ga.genetic import Genetic
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import PyTree, select, take
+from evojax_lib.core.arrays import PyTree, joined, select, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
 from evojax_lib.operators.pairing import Pairing, RandomPairs, partners
 from evojax_lib.operators.selection import Selection, Tournament
-from evojax_lib.operators.survival import Competition, Survival, joined
+from evojax_lib.operators.survival import Competition, Survival
 from evojax_lib.operators.variation import vary
 
 

@@ -8,12 +8,13 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import bitstrings, integers
+from evojax_kernels.waves import versine
 from evojax_lib.core.algorithm import Algorithm, register
-from evojax_lib.core.arrays import select, take, to_int
+from evojax_lib.core.arrays import select, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Space
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, whole
 from evojax_lib.spaces import Binary
 
 
@@ -46,14 +47,14 @@ class QuantumGA(Algorithm):
 
     rotation: float = setting(0.01 * math.pi, high=math.pi / 2, positive=True)
     margin: float | None = setting(None, low=0, high=0.5)
-    group: int = static(2)
-    period: int = static(100)
+    group: int = whole(2)
+    period: int = whole(100)
 
     _least_pop_size: ClassVar[int] = 1
 
     def checked(self) -> Self:
-        sizes = {n: to_int(f"QuantumGA: {n}", getattr(self, n), 1) for n in ("group", "period")}
-        return super().checked().replace(**{n: min(v, 2**30) for n, v in sizes.items()})
+        own = super().checked()
+        return own.replace(period=min(own.period, 2**30))
 
     def _handles(self, space: Space, objectives: int) -> bool:
         return objectives == 1 and isinstance(space, Binary)
@@ -71,7 +72,7 @@ class QuantumGA(Algorithm):
         )
 
     def _propose(self, key: Array, search: Qubits, task: Task) -> tuple[Array, None]:
-        observed = integers.coins(key, search.angles.shape, _sine_squared(search.angles))
+        observed = integers.coins(key, search.angles.shape, versine(search.angles / math.pi) / 2)
         return task.with_x0(bitstrings.pack(observed), search.age == 0), None
 
     def _update(
@@ -91,11 +92,3 @@ class QuantumGA(Algorithm):
         size = min(self.group, rows)
         groups = jnp.pad(fitness.score, (0, -rows % size), "edge").reshape(-1, size)
         return (size * jnp.arange(len(groups)) + groups.argmin(1)).repeat(size)[:rows]
-
-
-def _sine_squared(angles: Array) -> Array:
-    """For angles from 0 to pi / 2, within 1e-7, as a polynomial: on CPU `sin` is not vectorised."""
-    t, series = 2 * angles - math.pi / 2, jnp.zeros_like(angles)
-    for k in range(11, 0, -2):
-        series = 1 / math.factorial(k) - t * t * series
-    return jnp.clip((1 + t * series) / 2, 0, 1)

@@ -1,16 +1,14 @@
 """What all algorithms for several objectives share: the front, the compromise, and breeding."""
 
-import functools
 from typing import Any, Self
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from evojax_kernels import integers, order
 from evojax_lib.algorithms.ga.genetic import Genetic
 from evojax_lib.core.algorithm import Algorithm
-from evojax_lib.core.arrays import PyTree, select, take
+from evojax_lib.core.arrays import PyTree, joined, rows_of, same_rows, select, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Space
 from evojax_lib.core.state import State, Task
@@ -18,7 +16,6 @@ from evojax_lib.core.struct import Struct, setting
 from evojax_lib.operators import variation
 from evojax_lib.operators.reals import SBX
 from evojax_lib.operators.selection import tournament
-from evojax_lib.operators.survival import joined
 from evojax_lib.pareto.choice import nearest_to_ideal
 from evojax_lib.pareto.dominance import leading
 from evojax_lib.pareto.points import normalized
@@ -38,7 +35,7 @@ class Pool(Struct):
     @classmethod
     def unevaluated(cls, genomes: PyTree, task: Task) -> Self:
         """Rows that count as failed, so that anything evaluated takes their place."""
-        rows = (variation.rows_of(genomes),)
+        rows = (rows_of(genomes),)
         return cls(genomes, Fitness.worst(task.constraints > 0, rows, task.objectives))
 
     def __len__(self) -> int:
@@ -170,8 +167,7 @@ class Breeding(MultiObjective, Genetic):
         couples = lax.optimization_barrier((chosen[0], self._mate(pool, chosen)))
         first, second = (take(pool.genomes, rows) for rows in couples)
         children = variation.cross(cross_key, task.space, self.crossover, first, second)
-        same = jax.tree.map(lambda a, b: (a == b).reshape(len(a), -1).all(1), children, first)
-        copies = functools.reduce(jnp.logical_and, jax.tree.leaves(same))
+        copies = same_rows(children, first)
         mutation = self.mutation
         usual = isinstance(mutation, variation.DefaultMutation) and mutation.rate is None
         if usual and self._mutates_gently(task) and all_real(task.space):

@@ -51,7 +51,7 @@ class GDE3(MultiObjective):
     ) -> Population:
         pool = Pool(genomes, fitness) + search.pool
         trial, parent = jnp.split(dominance.dominance_keys(pool.fitness).T, 2, 1)
-        beaten = jnp.append(pairs.dominates(parent, trial), (trial <= parent).all(0))
+        beaten = jnp.append(pairs.dominates(parent, trial), pairs.covers(trial, parent))
         contest = select(beaten, Pool.unevaluated(pool.genomes, task).fitness, pool.fitness)
         ranks = jnp.where(beaten, len(pool), dominance.sort(contest)[0])
         kept = Cut.of(ranks, len(genomes)).by_crowding(pool.fitness)

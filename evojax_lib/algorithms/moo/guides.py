@@ -9,7 +9,8 @@ from jax import Array
 from evojax_kernels import pairs
 from evojax_lib.algorithms.moo.base import Breeding, Pool, all_real
 from evojax_lib.core.algorithm import Algorithm
-from evojax_lib.core.arrays import PyTree, float_dtype, is_traced, select, to_float
+from evojax_lib.core.arrays import PyTree, float_dtype, is_traced, select
+from evojax_lib.core.checks import to_float
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Space
 from evojax_lib.core.state import Task

@@ -11,12 +11,11 @@ from evojax_kernels import order, random
 from evojax_lib.algorithms.moo.base import MultiObjective, Pool, Population
 from evojax_lib.algorithms.moo.cut import VOLUME_LIMIT, Cut
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import select, take
+from evojax_lib.core.arrays import joined, matmul, select, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Box
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting
-from evojax_lib.operators.survival import joined
 from evojax_lib.pareto import dominance
 from evojax_lib.pareto.points import extent
 
@@ -25,6 +24,7 @@ _STALL_RATE = 0.44
 _SMOOTHING = _TARGET_RATE / (2 + _TARGET_RATE)
 _STEP_LIMIT = 1e12
 _PENALTY = 1e-6
+_SMALL = 32
 
 
 class Strategy(NamedTuple):
@@ -124,8 +124,11 @@ def _penalised(fitness: Fitness, overshoots: Array) -> Fitness:
     return fitness.replace(vector_keys=order.to_keys(fitness.vectors + penalty))
 
 
-def _times(matrix: Array, vector: Array) -> Array:
-    return (matrix * vector).sum(1)
+def _times(matrix: Array, vector: Array, axis: int = 1) -> Array:
+    """`matrix @ vector`, or along axis 0 `vector @ matrix`. Many small ones are faster as sums."""
+    if len(vector) > _SMALL:
+        return matmul(matrix, vector) if axis else matmul(vector, matrix)
+    return (matrix * jnp.expand_dims(vector, 1 - axis)).sum(axis)
 
 
 def _rated(strategies: Strategy, success: Array, task: Task) -> Strategy:
@@ -149,7 +152,7 @@ def _learn(strategy: Strategy, step: Array) -> Strategy:
     root = jnp.sqrt(1 + c_cov / keep * (w * w).sum())
     pull = c_cov / keep / (1 + root)
     factor = strategy.factor + pull * path[:, None] * w
-    inverse = strategy.inverse - pull / root * w[:, None] * _times(strategy.inverse.T, w)
+    inverse = strategy.inverse - pull / root * w[:, None] * _times(strategy.inverse, w, 0)
     # The factor's overall size moves into sigma, so that it cannot drift out of range.
     norm = jnp.sqrt((factor * factor).sum() / size)
     learnt = strategy._replace(

@@ -1,6 +1,6 @@
 """MOEA/D."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -9,9 +9,8 @@ from evojax_kernels import integers, native, pairs, random
 from evojax_lib.algorithms.moo.base import Pool, Population, score
 from evojax_lib.algorithms.moo.guides import Guided, lowered, no_ideal, unit, worst_of
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import to_int
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, whole
 from evojax_lib.pareto.points import extent, rescaled
 
 _LEAST_WEIGHT = 1e-3
@@ -47,16 +46,13 @@ class MOEAD(Guided):
         pop_size: 100 by default, or the number of `directions`.
     """
 
-    neighbours: int = static(20)
+    neighbours: int = whole(20)
     locality: float = setting(0.9, low=0, high=1)
     penalty: float | None = setting(None, low=0, high=1e6)
 
-    def checked(self) -> Self:
-        return super().checked().replace(neighbours=to_int("MOEAD: neighbours", self.neighbours, 1))
-
     def _memory(self, task: Task) -> Subproblems:
         size = min(self.neighbours, self._rows(task))
-        return Subproblems(no_ideal(task), pairs.neighbourhoods(self._directions(task), size)[1])
+        return Subproblems(no_ideal(task), pairs.neighbourhoods(self._directions(task), size))
 
     def _select(self, key: Array, search: Population, n: int, task: Task) -> Array:
         coin_key, row_key = integers.fork(key)

@@ -69,7 +69,7 @@ class RVEA(Guided):
     adaptation: float = setting(0.1, positive=True, high=1)
 
     def _memory(self, task: Task) -> Course:
-        chords = pairs.neighbourhoods(unit(self._directions(task)), 2)[0][:, 1]
+        chords = pairs.kth_nearest(unit(self._directions(task)), 1)
         gaps = jnp.maximum(angle(chords), 1e-12)
         return Course(no_ideal(task), no_ideal(task), gaps, jnp.zeros((), np.int32))
 

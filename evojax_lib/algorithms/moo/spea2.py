@@ -26,7 +26,7 @@ def raw_fitness(keys: Array) -> Array:
 def density(points: Array) -> Array:
     """`1 / (2 + distance to the k-th nearest other point)`, with `k` the root of their number."""
     k = min(math.isqrt(len(points)), len(points) - 1)
-    return 1 / (2 + jnp.sqrt(pairs.neighbourhoods(points, k + 1)[0][:, -1]))
+    return 1 / (2 + jnp.sqrt(pairs.kth_nearest(points, k)))
 
 
 @register

@@ -1,17 +1,17 @@
 """Particle swarm optimisation."""
 
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from evojax_kernels import native, random
-from evojax_lib.algorithms.vectors import Members, check_option, halfway, largest
+from evojax_lib.algorithms.vectors import Members, halfway, largest
 from evojax_lib.core.algorithm import Algorithm, register
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import option, setting
 
 
 class Swarm(NamedTuple):
@@ -46,14 +46,10 @@ class PSO(Algorithm):
     inertia: float = setting(0.7298, low=0, high=2)
     cognitive: float = setting(1.49618, low=0, high=4)
     social: float = setting(1.49618, low=0, high=4)
-    topology: str = static("global")
+    topology: str = option("global", ("global", "ring"))
     max_velocity: float = setting(0.5, high=1, positive=True)
 
     _on_vectors: ClassVar[bool] = True
-
-    def checked(self) -> Self:
-        check_option(self, "topology", ("global", "ring"))
-        return super().checked()
 
     def _worst_kept(self, search: Swarm) -> Array:
         return search.bests.fitness.score.max()
@@ -75,9 +71,8 @@ class PSO(Algorithm):
 
     def _propose(self, key: Array, search: Swarm, task: Task) -> tuple[Array, None]:
         xs, box = search.positions, task.space
-        # The two factors take 16 bits each of one random word. Drawn as one row, the words are
-        # vectorised however few variables there are.
-        words = lax.optimization_barrier(random.bits(key, (1, xs.size))).reshape(xs.shape)
+        # The two factors take 16 bits each of one random word.
+        words = random.stored(key, xs.shape)
         r1, r2 = (
             half.astype(np.int32).astype(float) + 0.5 for half in (words >> 16, words & 0xFFFF)
         )

@@ -17,8 +17,8 @@ from evojax_lib.gp.pieces import (
     biased_node,
     inner_node,
     replaced,
-    rows_of,
     subtree,
+    trees_of,
     with_rows,
 )
 from evojax_lib.gp.trees import Rows
@@ -85,7 +85,7 @@ class Grafting(Crossover):
         )
         frame = Rows(ops, values, own["depths"])
 
-        host, other = rows_of(first, kinds), rows_of(second, kinds)
+        host, other = trees_of(first, kinds), trees_of(second, kinds)
         old = subtree(host, biased_node(words[1:3], space, host, own["functions"]))
         inner = subtree(host, inner_node(words[3], old))
         donor = subtree(other, biased_node(words[4:6], space, other, 0.7))

@@ -10,12 +10,11 @@ from evojax_kernels import sorting
 from evojax_kernels.programs import draws
 from evojax_kernels.programs.fitting import Effort
 from evojax_kernels.programs.forms import across, total
-from evojax_lib.core.arrays import take
+from evojax_lib.core.arrays import joined, take
 from evojax_lib.core.struct import Struct, static
 from evojax_lib.estimators.symbolic.grafting import Grafting
 from evojax_lib.gp import ConstantMutation, MixedMutation, PointMutation, Program, Trees
 from evojax_lib.operators.selection import tournament
-from evojax_lib.operators.survival import joined
 from evojax_lib.operators.variation import cross, mutate
 
 # Losses that differ by less than this share are taken to come from the same function.

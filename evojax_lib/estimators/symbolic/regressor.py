@@ -11,7 +11,8 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evojax_lib import gp
-from evojax_lib.core.arrays import float_dtype, to_int
+from evojax_lib.core.arrays import float_dtype
+from evojax_lib.core.checks import to_int
 from evojax_lib.estimators.symbolic import data
 from evojax_lib.estimators.symbolic.algebra import CONSTANT
 from evojax_lib.estimators.symbolic.data import Rows, Unit

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_lib.core.arrays import matmul, to_float
+from evojax_kernels.waves import versine
+from evojax_lib.core.arrays import matmul
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.continuous import draws, formulas
 from evojax_lib.spaces import Real
 
@@ -42,8 +43,8 @@ def ellipsoid(dim: int = 10, condition: float = 1e6, rotation: int | None = None
     weights = ratio ** formulas.ramp(problem.space.size)
     if rotation is None:
         return problem.replace(args=(weights,))
-    seed = int_between("ellipsoid: rotation (a seed)", rotation, 0, draws.MAX_SEED - 1)
-    dim = int_between("ellipsoid: with a rotation, dim", dim, 1, draws.MAX_ROTATED_DIM)
+    seed = to_int("ellipsoid: rotation (a seed)", rotation, 0, draws.MAX_SEED - 1)
+    dim = to_int("ellipsoid: with a rotation, dim", dim, 1, draws.MAX_ROTATED_DIM)
     return problem.replace(args=(weights, draws.rotation(seed + 1, dim)))
 
 
@@ -78,7 +79,7 @@ def schwefel(dim: int = 10) -> Problem:
 def _problem(
     name: str, fn: Callable[..., Array], dim: int, low: float, high: float, least_dim: int = 1
 ) -> Problem:
-    dim = int_between(f"{name}: dim", dim, least_dim, MAX_DIM)
+    dim = to_int(f"{name}: dim", dim, least_dim, MAX_DIM)
     return Problem(jax.jit(fn), Real(low, high, shape=dim), name=name, optimum=0.0)
 
 
@@ -92,11 +93,11 @@ def _rosenbrock(x: Array) -> Array:
 
 def _ackley(x: Array) -> Array:
     funnel = -jnp.expm1(-0.2 * jnp.sqrt(jnp.mean(x * x)))
-    return 20 * funnel - math.e * jnp.expm1(-jnp.mean(formulas.versine(x)))
+    return 20 * funnel - math.e * jnp.expm1(-jnp.mean(versine(x)))
 
 
 def _griewank(x: Array) -> Array:
-    dips = formulas.versine(x * (0.5 / math.pi / np.sqrt(np.arange(1, len(x) + 1))))
+    dips = versine(x * (0.5 / math.pi / np.sqrt(np.arange(1, len(x) + 1))))
     total = jnp.sum(dips)
     # Near the optimum 1 - prod(1 - dips) cancels, and its series to second order is more exact.
     series = total - (total * total - formulas.sphere(dips)) / 2

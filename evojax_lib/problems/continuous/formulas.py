@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-_SINE_SERIES = [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11)]
+from evojax_kernels.waves import sin_pi, versine
 
 # The highest peak of x sin(sqrt(x)) below 500, where tan(sqrt(x)) = -sqrt(x) / 2.
 SCHWEFEL_X = 420.96874635998205
@@ -19,29 +19,6 @@ _SCHWEFEL_ROOT = math.sqrt(SCHWEFEL_X)
 def ramp(dim: int) -> np.ndarray:
     """Equal steps from 0 at the first variable to 1 at the last."""
     return np.linspace(0, 1, dim)
-
-
-def _sine_series(t: Array) -> Array:
-    """sin(pi t) to rounding error, for |t| <= 1/2.
-
-    On a CPU a polynomial is vectorised, while `jnp.sin` calls a library for each element.
-    """
-    *lower, highest = _SINE_SERIES[: 11 if t.dtype == np.float64 else 7]
-    square, total = t * t, jnp.full_like(t, highest)
-    for coefficient in reversed(lower):
-        total = total * square + coefficient
-    return t * total
-
-
-def sin_pi(t: Array) -> Array:
-    """sin(pi t)."""
-    t = t - 2 * jnp.rint(0.5 * t)
-    return _sine_series(jnp.where(t > 0.5, 1 - t, jnp.where(t < -0.5, -1 - t, t)))
-
-
-def versine(turns: Array) -> Array:
-    """1 - cos(2 pi turns), with a small relative error near its zeros."""
-    return 2 * _sine_series(turns - jnp.rint(turns)) ** 2
 
 
 def sphere(z: Array) -> Array:

@@ -11,9 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from evojax_kernels.waves import sin_pi, versine
 from evojax_lib.core.arrays import matmul
 from evojax_lib.problems.continuous import formulas
-from evojax_lib.problems.continuous.formulas import ramp, sin_pi, versine
+from evojax_lib.problems.continuous.formulas import ramp
 from evojax_lib.problems.continuous.instances import (
     LUNACEK_OPTIMUM,
     SCHWEFEL_OPTIMUM,

@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jax import Array
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.continuous.draws import MAX_ROTATED_DIM
 from evojax_lib.problems.continuous.instances import MAX_INSTANCE, Instance
 from evojax_lib.problems.continuous.noiseless import FORMULAS
@@ -26,9 +26,9 @@ def bbob(function: int, dim: int = 10, instance: int = 1) -> Problem:
         dim: From 2 to 1,000.
         instance: COCO's instance number, from 1 to 200,000.
     """
-    function = int_between("bbob: function", function, 1, len(FORMULAS))
-    dim = int_between("bbob: dim", dim, 2, MAX_ROTATED_DIM)
-    drawn = Instance(function, dim, int_between("bbob: instance", instance, 1, MAX_INSTANCE))
+    function = to_int("bbob: function", function, 1, len(FORMULAS))
+    dim = to_int("bbob: dim", dim, 2, MAX_ROTATED_DIM)
+    drawn = Instance(function, dim, to_int("bbob: instance", instance, 1, MAX_INSTANCE))
     x_opt, *arrays = drawn.arrays()
     f_opt = drawn.f_opt()
     return Problem(

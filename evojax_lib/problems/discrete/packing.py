@@ -6,9 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_lib.core.arrays import to_float
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.discrete.strings import MAX_INSTANCE
 from evojax_lib.spaces import Binary
 
@@ -34,8 +33,8 @@ def knapsack(
     times the capacity is at most 1e8.
     """
     if profits is None and weights is None and capacity is None:
-        rng = np.random.RandomState(int_between("knapsack: instance", instance, 0, MAX_INSTANCE))
-        weights = rng.randint(1, 11, int_between("knapsack: dim", dim, 1, MAX_ITEMS))
+        rng = np.random.RandomState(to_int("knapsack: instance", instance, 0, MAX_INSTANCE))
+        weights = rng.randint(1, 11, to_int("knapsack: dim", dim, 1, MAX_ITEMS))
         profits, capacity = weights + 5, weights.sum() // 2
     profits, weights, capacity = (
         _amounts(*given)

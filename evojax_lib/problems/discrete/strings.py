@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.spaces import Binary, BitCoded, Integer
 
 # Counts up to here are exact in float32.
@@ -21,13 +21,13 @@ _NK_ENUMERATED = 16
 
 def onemax(dim: int = 100) -> Problem:
     """The number of ones, to be maximised."""
-    dim = int_between("onemax: dim", dim, 1, MAX_DIM)
+    dim = to_int("onemax: dim", dim, 1, MAX_DIM)
     return _problem("onemax", _ones, dim, dim)
 
 
 def leading_ones(dim: int = 100) -> Problem:
     """The number of ones before the first zero, to be maximised."""
-    dim = int_between("leading_ones: dim", dim, 1, MAX_DIM)
+    dim = to_int("leading_ones: dim", dim, 1, MAX_DIM)
     return _problem("leading_ones", _leading_ones, dim, dim)
 
 
@@ -36,7 +36,7 @@ def trap(dim: int = 50, k: int = 5) -> Problem:
 
     Every slope leads away from the optimum, so only moving whole blocks finds it.
     """
-    k = int_between("trap: k", k, 2, 1000)
+    k = to_int("trap: k", k, 2, 1000)
     return _blocks("trap", dim, np.append(np.arange(k)[::-1], k))
 
 
@@ -57,10 +57,10 @@ def nk_landscape(dim: int = 30, k: int = 3, instance: int = 1, adjacent: bool = 
         instance: The seed.
         adjacent: Those bits are the next `k`, round a ring, rather than random ones.
     """
-    dim = int_between("nk_landscape: dim", dim, 1, _NK_MAX_DIM)
+    dim = to_int("nk_landscape: dim", dim, 1, _NK_MAX_DIM)
     most = min(dim - 1, (_NK_MAX_ENTRIES // dim).bit_length() - 2)
-    k = int_between(f"nk_landscape: with dim={dim}, k", k, 0, most)
-    rng = np.random.RandomState(int_between("nk_landscape: instance", instance, 0, MAX_INSTANCE))
+    k = to_int(f"nk_landscape: with dim={dim}, k", k, 0, most)
+    rng = np.random.RandomState(to_int("nk_landscape: instance", instance, 0, MAX_INSTANCE))
     ahead = [np.arange(k) if adjacent else rng.permutation(dim - 1)[:k] for _ in range(dim)]
     links = (np.arange(dim)[:, None] + np.pad(np.array(ahead) + 1, [(0, 0), (1, 0)])) % dim
     tables = rng.randint(_NK_LEVELS, size=(dim, 2 << k)).astype(np.float32) / _NK_LEVELS
@@ -84,7 +84,7 @@ def _problem(name: str, fn: Callable[..., Any], dim: int, optimum: Any, *args: A
 
 def _blocks(name: str, dim: int, table: np.ndarray) -> Problem:
     k = len(table) - 1
-    dim = int_between(f"{name}: dim", dim, k, MAX_DIM)
+    dim = to_int(f"{name}: dim", dim, k, MAX_DIM)
     if dim % k:
         raise ValueError(
             f"{name}: dim must be a multiple of {k}, such as {dim // k * k}, not {dim}."

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_lib.core.arrays import to_float, to_int
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.problem import Problem
 from evojax_lib.problems.learning.network import Network
 from evojax_lib.spaces import Like

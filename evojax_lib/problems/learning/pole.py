@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.learning.network import Network
 from evojax_lib.spaces import Like
 
@@ -31,7 +31,7 @@ def cartpole(hidden: Any = 8, steps: int = 500) -> Problem:
         hidden: The width of each hidden layer; `()` for a linear policy.
         steps: The longest episode, and so the optimum.
     """
-    steps = int_between("steps", steps, 1, 2**24)
+    steps = to_int("steps", steps, 1, 2**24)
     space = Like(Network.initial(4, hidden, 1).replace(biases=None))
     return Problem(
         _episode, space, maximize=True, args=(steps,), noisy=True, name="cartpole", optimum=steps

@@ -3,8 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.continuous.classic import MAX_DIM
 from evojax_lib.spaces import Real
 
@@ -15,7 +15,7 @@ def two_peaks(dim: int = 20) -> Problem:
     g joins (0, 0), (1, 5), (2, 0), (7, 4) and (12, 0) by straight lines. The function is credited
     to Tsutsui, Pelikan and Goldberg (2001); other papers give the name to a different one.
     """
-    space = Real(0, 12, shape=int_between("two_peaks: dim", dim, 1, MAX_DIM))
+    space = Real(0, 12, shape=to_int("two_peaks: dim", dim, 1, MAX_DIM))
     return Problem(_two_peaks, space, name="two_peaks", optimum=0.0)
 
 

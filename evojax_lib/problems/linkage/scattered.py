@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.discrete.strings import MAX_INSTANCE, trap
 
 
@@ -18,7 +18,7 @@ def scattered_trap(dim: int = 50, k: int = 5, instance: int = 1) -> Problem:
     row, and `instance` is the seed.
     """
     tight = trap(dim, k)
-    rng = np.random.RandomState(int_between("scattered_trap: instance", instance, 0, MAX_INSTANCE))
+    rng = np.random.RandomState(to_int("scattered_trap: instance", instance, 0, MAX_INSTANCE))
     blocks = rng.permutation(tight.space.size).reshape(-1, int(k))
     args = blocks, tight.fn, *tight.args
     return tight.replace(fn=_scattered, args=args, name="scattered_trap")

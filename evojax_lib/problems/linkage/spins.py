@@ -6,8 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.discrete.strings import MAX_INSTANCE
 from evojax_lib.spaces import Binary
 
@@ -24,11 +24,11 @@ def ising(dim: int = 36, instance: int = 1) -> Problem:
         dim: The number of spins, row by row: a square from 9 to 1,000,000.
         instance: The seed.
     """
-    dim = int_between("ising: dim", dim, 9, _MAX_SIDE**2)
+    dim = to_int("ising: dim", dim, 9, _MAX_SIDE**2)
     side = math.isqrt(dim)
     if side * side != dim:
         raise ValueError(f"ising: dim must be a square, such as {side * side}, not {dim}.")
-    rng = np.random.RandomState(int_between("ising: instance", instance, 0, MAX_INSTANCE))
+    rng = np.random.RandomState(to_int("ising: instance", instance, 0, MAX_INSTANCE))
     couplings = (2 * rng.randint(2, size=(2, side, side)) - 1).astype(np.int32)
     optimum = float(_ground_energy(*couplings)) if side <= _SOLVED_SIDE else None
     return Problem(_energy, Binary(dim), args=(couplings,), name="ising", optimum=optimum)

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.pareto.directions import reference_directions
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.multi import front
 from evojax_lib.problems.multi.front import FrontProblem, columns, namespace, nested
 from evojax_lib.spaces import Real
@@ -27,12 +27,12 @@ def dtlz(function: int, objectives: int = 3, dim: int | None = None) -> FrontPro
         dim: At least `objectives`. By default `objectives - 1` plus 5 for function 1, plus 20 for
             function 7, and plus 10 for the others.
     """
-    function = int_between("dtlz: function", function, 1, 7)
-    objectives = int_between("dtlz: objectives", objectives, 2, front.MAX_OBJECTIVES)
+    function = to_int("dtlz: function", function, 1, 7)
+    objectives = to_int("dtlz: objectives", objectives, 2, front.MAX_OBJECTIVES)
     dim = objectives - 1 + {1: 5, 7: 20}.get(function, 10) if dim is None else dim
     return FrontProblem(
         jax.jit(functools.partial(_values, function, objectives)),
-        Real(0, 1, shape=int_between("dtlz: dim", dim, objectives, front.MAX_DIM)),
+        Real(0, 1, shape=to_int("dtlz: dim", dim, objectives, front.MAX_DIM)),
         name=f"dtlz{function}",
         objectives=objectives,
         sample_front=functools.partial(_front, function, objectives),

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.problem import Problem
 from evojax_lib.pareto.directions import reference_directions
-from evojax_lib.problems.checks import int_between
 
 MAX_POINTS = 10_000
 MAX_DIM = 1_000_000
@@ -36,7 +36,7 @@ class FrontProblem(Problem):
 
         There are fewer only where fewer are known. `n` is at most 10,000.
         """
-        return self.sample_front(int_between("pareto_front: n", n, 1, MAX_POINTS))
+        return self.sample_front(to_int("pareto_front: n", n, 1, MAX_POINTS))
 
     def reference_point(self) -> np.ndarray:
         """A reference for hypervolume: the front's worst values, worsened by 10% of its range."""

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_lib.core.arrays import matmul, to_float
+from evojax_lib.core.arrays import matmul
+from evojax_lib.core.checks import to_float
 from evojax_lib.problems.multi import front
 from evojax_lib.problems.multi.front import FrontProblem, columns
 from evojax_lib.spaces import Real

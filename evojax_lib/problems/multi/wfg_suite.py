@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from evojax_lib.problems.checks import int_between
+from evojax_lib.core.checks import to_int
 from evojax_lib.problems.multi import front
 from evojax_lib.problems.multi.front import FrontProblem, columns, namespace, nested
 from evojax_lib.spaces import Real
@@ -37,13 +37,11 @@ def wfg(
         position: How many of the variables set the position on the front: a multiple of
             `objectives - 1`. By default twice that, and at least 4.
     """
-    function = int_between("wfg: function", function, 1, 9)
-    objectives = int_between("wfg: objectives", objectives, 2, front.MAX_OBJECTIVES)
+    function = to_int("wfg: function", function, 1, 9)
+    objectives = to_int("wfg: objectives", objectives, 2, front.MAX_OBJECTIVES)
     position = max(2 * (objectives - 1), 4) if position is None else position
-    position = int_between("wfg: position", position, 1, front.MAX_DIM - 20)
-    dim = int_between(
-        "wfg: dim", position + 20 if dim is None else dim, position + 1, front.MAX_DIM
-    )
+    position = to_int("wfg: position", position, 1, front.MAX_DIM - 20)
+    dim = to_int("wfg: dim", position + 20 if dim is None else dim, position + 1, front.MAX_DIM)
     if position % (objectives - 1):
         raise ValueError(
             f"wfg: position must be a multiple of objectives - 1 = {objectives - 1}, "

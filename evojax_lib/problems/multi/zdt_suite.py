@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from evojax_lib.problems.checks import int_between
+from evojax_lib.core.checks import to_int
 from evojax_lib.problems.multi import front
 from evojax_lib.problems.multi.front import FrontProblem, columns, namespace
 from evojax_lib.spaces import Binary, Real
@@ -26,8 +26,8 @@ def zdt(function: int, dim: int | None = None) -> FrontProblem:
         dim: The number of variables: by default 30 for 1 to 3, and 10 for 4 and 6. For 5 it is the
             number of bits, 30 plus a multiple of 5, and 80 by default.
     """
-    function = int_between("zdt: function", function, 1, 6)
-    dim = int_between("zdt: dim", _USUAL_DIM[function] if dim is None else dim, 2, front.MAX_DIM)
+    function = to_int("zdt: function", function, 1, 6)
+    dim = to_int("zdt: dim", _USUAL_DIM[function] if dim is None else dim, 2, front.MAX_DIM)
     if function == 5 and (dim <= _HEAD or dim % _BLOCK):
         raise ValueError(f"zdt: for function 5, dim must be 35, 40, 45 or so on, not {dim}.")
     space: Any = Binary(dim) if function == 5 else Real(0, 1, shape=dim)

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_lib import gp
-from evojax_lib.problems.checks import int_between
+from evojax_lib.core.checks import to_int
 from evojax_lib.problems.programs.koza import Measures, ProgramProblem, program_problem
 
 # Thirty nodes of two children make at most 32 states.
@@ -53,13 +53,13 @@ def tomita3(length: int | None = None, max_nodes: int = _MOST_NODES) -> ProgramP
     """
     strings = ["", *_TRAINING.split()]
     if length is not None:
-        lengths = range(int_between("tomita3: length", length, 1, 14) + 1)
+        lengths = range(to_int("tomita3: length", length, 1, 14) + 1)
         strings = ["".join(s) for n in lengths for s in itertools.product("01", repeat=n)]
     longest = max(map(len, strings))
     symbols = np.array([list(map(int, s.ljust(longest, "2"))) for s in strings], np.int8)
     accepted = [not re.search("(?<!1)1(11)*(?!1).*(?<!0)0(00)*(?!0)", s) for s in strings]
     primitives = [gp.Primitive(name, None, len(edges.split())) for name, edges in _RECIPES.items()]
-    space = gp.Trees(primitives, int_between("tomita3: max_nodes", max_nodes, 1, _MOST_NODES))
+    space = gp.Trees(primitives, to_int("tomita3: max_nodes", max_nodes, 1, _MOST_NODES))
     return program_problem("tomita-3", space, _measure, len(strings), symbols.T, np.array(accepted))
 
 

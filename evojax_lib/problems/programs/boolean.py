@@ -7,8 +7,7 @@ import numpy as np
 from jax import Array
 
 from evojax_lib import gp
-from evojax_lib.core.arrays import to_int
-from evojax_lib.problems.checks import int_between
+from evojax_lib.core.checks import to_int
 from evojax_lib.problems.programs.koza import (
     Measures,
     ProgramProblem,
@@ -66,7 +65,7 @@ def odd_parity(
 def _parity(
     kind: str, bits: int, adfs: bool, max_nodes: int | None, weights: Any
 ) -> ProgramProblem:
-    bits = int_between(f"{kind}_parity: bits", bits, 2, 16)
+    bits = to_int(f"{kind}_parity: bits", bits, 2, 16)
     primitives: list[Any] = [
         "and",
         "or",

@@ -11,8 +11,7 @@ import numpy as np
 from jax import Array
 
 from evojax_lib import gp
-from evojax_lib.core.arrays import to_float, to_int
-from evojax_lib.problems.checks import int_between
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.problems.programs.koza import (
     Measures,
     ProgramProblem,
@@ -76,7 +75,7 @@ def forecast(series: Any = None, lags: int = 4, max_nodes: int = 64) -> ProgramP
         series: Numbers, or a CSV file with them in its last column, under an optional header. By
             default 200 values of Henon's map, z = 1 - 1.4 lag1^2 + 0.3 lag2.
     """
-    lags = int_between("forecast: lags", lags, 1, 1000)
+    lags = to_int("forecast: lags", lags, 1, 1000)
     if isinstance(series, str | os.PathLike):
         series = _last_column(series)
     values = to_float("forecast: series", _henon(200) if series is None else series)

@@ -11,7 +11,7 @@ from jax import Array
 
 from evojax_kernels.native import read
 from evojax_lib import gp
-from evojax_lib.problems.checks import int_between
+from evojax_lib.core.checks import to_int
 from evojax_lib.problems.programs.koza import (
     Measures,
     ProgramProblem,
@@ -110,7 +110,7 @@ def _unpacked(side: int, rows: str) -> Trail:
 
 
 def _problem(name: str, trail: Trail, budget: int, max_nodes: int) -> ProgramProblem:
-    budget = int_between(f"{name}: budget", budget, 1, 10**6)
+    budget = to_int(f"{name}: budget", budget, 1, 10**6)
     primitives, measure = _world(trail)
     space = gp.Trees(primitives, max_nodes, dtype=int)
     return program_problem(name, space, measure, len(trail.food), np.int32(budget))

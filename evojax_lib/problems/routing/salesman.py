@@ -13,10 +13,10 @@ from jax import Array
 from evojax_kernels import tours
 from evojax_kernels.native import read
 from evojax_lib.core import keys
-from evojax_lib.core.arrays import PyTree, is_traced, to_float
+from evojax_lib.core.arrays import PyTree, is_traced
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.problem import Problem
 from evojax_lib.core.struct import Struct, static
-from evojax_lib.problems.checks import int_between
 from evojax_lib.problems.routing import metrics, tsplib
 from evojax_lib.problems.routing.instance import MAX_CITIES, MAX_MATRIX_CITIES, MAX_VALUE, Instance
 from evojax_lib.problems.routing.neighbours import neighbours
@@ -110,7 +110,7 @@ def tsp(
     n = instance.size
     if not isinstance(improve, bool | np.bool_):
         raise TypeError(f"tsp: improve must be True or False, not {improve!r}.")
-    kicks = n // 4 if kicks is None else int_between("tsp: kicks", kicks, 0, _MAX_KICKS)
+    kicks = n // 4 if kicks is None else to_int("tsp: kicks", kicks, 0, _MAX_KICKS)
     costs, x64 = _costs(instance)
     graph = tours.Graph(costs, None, None)
     search: Any = None

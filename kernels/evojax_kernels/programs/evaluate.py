@@ -32,13 +32,6 @@ def to_blocks(columns: Array, most: int | None = None) -> Array:
     return padded.reshape(k, blocks, size).swapaxes(0, 1)
 
 
-def pack(bits: Array) -> Array:
-    """Booleans `(..., rows)` as `uint32` words, 32 rows to a word, padded with False."""
-    padded = jnp.pad(bits, [(0, 0)] * (bits.ndim - 1) + [(0, -bits.shape[-1] % 32)])
-    places = np.arange(32, dtype=np.uint32)
-    return (padded.reshape(*bits.shape[:-1], -1, 32).astype(np.uint32) << places).sum(-1, np.uint32)
-
-
 @dataclasses.dataclass(frozen=True)
 class Outputs(Routine):
     """`(program, inputs)` gives the first `outputs` trees' values, `(blocks, outputs, rows)`.

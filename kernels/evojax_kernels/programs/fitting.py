@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels.native import read, write
+from evojax_kernels.native import either, read, write
 from evojax_kernels.programs.forms import Form, Routine, total
 from evojax_kernels.programs.machine import Machine, Prefix
 from evojax_kernels.programs.registers import Block, Code, backward, forward, link, register_count
@@ -136,7 +136,7 @@ class Scores(Routine):
             return self._least_squares(form, code, table, registers, table.blocks)
         line, registers = self._least_squares(form, code, table, registers, table.blocks * first)
         if given is not None:
-            line = _choose(first, line, given)
+            line = either(first, line, given)
         loss = jax.vmap(self.loss)
 
         def add(i: Array, carry: Any) -> Any:
@@ -245,7 +245,7 @@ class Fits(Gradients):
             )
             better = going & ((i == 0) | (score.loss < best[0].loss))
             sharp = (i == 0) | (score.loss < 0.7 * best[0].loss)
-            best = score, constants = _choose(better, (score, trial[1]), best)
+            best = score, constants = either(better, (score, trial[1]), best)
             going &= movable & (i < effort.steps) & (score.loss > effort.floor)
             going &= sharp | (score.loss < effort.bar)
             damping = jnp.maximum(damping * jnp.where(better, 0.1, 30), 1e-6)
@@ -277,10 +277,6 @@ def _rows_of(table: Table, count: int) -> jax.ShapeDtypeStruct:
 
 def _ratio(a: Array, b: Array) -> Array:
     return jnp.where(b == 0, 0, a / b)
-
-
-def _choose(wanted: Any, these: Any, those: Any) -> Any:
-    return jax.tree.map(lambda a, b: jnp.where(wanted, a, b), these, those)
 
 
 def _columns(code: Code) -> Array:

@@ -17,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, custom_batching, lax
 
-from evojax_kernels.native import gather, marked, read
+from evojax_kernels.native import either, gather, marked, read
 from evojax_kernels.programs.machine import Prefix
 from evojax_kernels.sorting import argsort, inverse
 
@@ -57,7 +57,7 @@ class Form:
 
     def only(self, wanted: Array, new: Any, old: Any) -> Any:
         """`new`, except on a surplus trip."""
-        return jax.tree.map(functools.partial(jnp.where, wanted), new, old) if self.wide else new
+        return either(wanted, new, old) if self.wide else new
 
 
 @dataclasses.dataclass(frozen=True)

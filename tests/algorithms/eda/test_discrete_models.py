@@ -124,7 +124,7 @@ def test_a_search_finds_the_parents_of_a_collider(score):
     assert skeleton(found) >= skeleton(edges_of(COLLIDER)) and len(found) <= 7
 
 
-@pytest.mark.parametrize("total", [networks.in_turn, networks.at_once])
+@pytest.mark.parametrize("total", [tallies.in_turn, tallies.at_once])
 @pytest.mark.parametrize("deleting", [False, True])
 def test_both_forms_of_the_search_end_where_no_move_gains(total, deleting):
     climb = jax.jit(functools.partial(networks.climb, deleting=deleting, total=total))

@@ -1,16 +1,15 @@
 """What all models share: sampling, and the checks of what they are fitted to."""
 
-import math
-from collections.abc import Callable, Collection
 from typing import Any
 
 import jax
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from evojax_kernels import random
 from evojax_lib.core import keys, memory
-from evojax_lib.core.arrays import float_dtype, is_traced, to_float, to_int
+from evojax_lib.core.arrays import float_dtype, is_traced
+from evojax_lib.core.checks import to_float, to_int
 from evojax_lib.core.struct import Struct
 from evojax_lib.operators.selection import spin
 from evojax_lib.spaces.checks import finite_array, whole_array
@@ -29,11 +28,6 @@ class Model(Struct):
 
 
 _draw = jax.jit(lambda model, key, n: model.draw(key, n), static_argnums=2)
-
-
-def drawn(fn: Callable[..., Array], key: Array, n: int, size: int, *args: Any) -> Array:
-    """`fn(key, (n, size), *args)`, drawn as one long row: short ones are not vectorised."""
-    return lax.optimization_barrier(fn(key, (1, n * size), *args)).reshape(n, size)
 
 
 def categories(key: Array, probabilities: Array, n: int) -> Array:
@@ -65,20 +59,6 @@ def bit_sample(xs: Any) -> Any:
 def each_variable(name: str, value: Any, xs: Array) -> Any:
     """One finite number for each column of `xs`; None stays None."""
     return None if value is None else finite_array(name, value, xs.shape[1:])
-
-
-def number(name: str, value: Any, high: float = math.inf) -> Any:
-    """One finite float from 0 to `high`."""
-    array = to_float(name, value)
-    if array.ndim or not (is_traced(array) or (np.isfinite(array) and 0 <= array <= high)):
-        raise ValueError(f"{name} must be one finite number in [0, {high:g}], not {value!r}.")
-    return array
-
-
-def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in allowed:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}.")
-    return value
 
 
 def require_numbers(what: str, count: int, remedy: str) -> None:

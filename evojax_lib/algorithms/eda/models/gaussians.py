@@ -10,7 +10,7 @@ from jax import Array
 
 from evojax_kernels import random
 from evojax_lib.algorithms.eda.models import base
-from evojax_lib.core.arrays import matmul
+from evojax_lib.core.arrays import matmul, mean_row
 
 
 class Normals(base.Model):
@@ -31,7 +31,7 @@ class Normals(base.Model):
         return cls(*moments(xs, base.each_variable("previous", previous, xs)))
 
     def draw(self, key: Array, n: int) -> Array:
-        return self.mean + self.std * base.drawn(random.normal, key, n, len(self.mean))
+        return self.mean + self.std * random.normal(key, (n, len(self.mean)))
 
 
 class Gaussian(base.Model):
@@ -60,7 +60,7 @@ class Gaussian(base.Model):
         return matmul(self.factor.T, self.factor)
 
     def draw(self, key: Array, n: int) -> Array:
-        return self.mean + matmul(base.drawn(random.normal, key, n, len(self.mean)), self.factor)
+        return self.mean + matmul(random.normal(key, (n, len(self.mean))), self.factor)
 
 
 class Rotated(base.Model):
@@ -101,15 +101,10 @@ def resolution(x: Array) -> Array:
     return jnp.maximum(abs(x) * info.eps, info.tiny / info.eps)
 
 
-def _mean(xs: Array) -> Array:
-    """Exact for a constant column, and never overflows."""
-    return xs[0] + ((xs - xs[0]) / len(xs)).sum(0)
-
-
 @jax.jit
 def moments(xs: Array, previous: Array | None = None) -> tuple[Array, Array]:
     """Each column's mean, and its root mean square distance from that or from `previous`."""
-    mean = _mean(xs)
+    mean = mean_row(xs)
     offsets, least = xs - (mean if previous is None else previous), resolution(mean)
     unit = jnp.maximum(abs(offsets).max(0), least)
     return mean, jnp.maximum(unit * jnp.sqrt(((offsets / unit) ** 2).mean(0)), least)
@@ -117,7 +112,7 @@ def moments(xs: Array, previous: Array | None = None) -> tuple[Array, Array]:
 
 @jax.jit
 def _factored(xs: Array, previous: Array | None) -> tuple[Array, Array]:
-    mean = _mean(xs)
+    mean = mean_row(xs)
     offsets = (xs - (mean if previous is None else previous)) / len(xs) ** 0.5
     factor = jnp.linalg.qr(jnp.concatenate([offsets, jnp.diag(resolution(mean))]), mode="r")
     return mean, jnp.where(jnp.diagonal(factor)[:, None] < 0, -factor, factor)

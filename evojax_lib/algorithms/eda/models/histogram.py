@@ -11,7 +11,8 @@ from jax import Array, lax
 from evojax_kernels import integers, order, random, sorting
 from evojax_lib.algorithms.eda.models import base
 from evojax_lib.algorithms.eda.models.gaussians import resolution
-from evojax_lib.core.arrays import float_dtype, is_traced, to_float, to_int
+from evojax_lib.core.arrays import float_dtype, is_traced
+from evojax_lib.core.checks import one_of, to_float, to_int, to_number
 from evojax_lib.core.struct import static
 
 KINDS = ("height", "width", "gaps")
@@ -50,20 +51,20 @@ class Histogram(base.Model):
                 infinite, it lies half the range of the points beyond them.
             margin: The share of the probability that is spread evenly over the bins.
         """
-        xs, kind = base.real_sample(xs), base.one_of("kind", kind, KINDS)
+        xs, kind = base.real_sample(xs), one_of("kind", kind, KINDS)
         bins = checked_bins("bins", bins, kind, len(xs))
         base.require_numbers(f"A histogram of {bins:,} bins", 4 * xs.shape[1] * bins, "Use fewer.")
         ends = _end("low", low, -1, xs), _end("high", high, 1, xs)
-        return cls(*_fitted(xs, *ends, base.number("margin", margin, 1), bins, kind), kind)  # type: ignore[call-arg]
+        return cls(*_fitted(xs, *ends, to_number("margin", margin, 0, 1), bins, kind), kind)  # type: ignore[call-arg]
 
     def draw(self, key: Array, n: int) -> Array:
         (size, bins), (bin_key, point_key) = self.probabilities.shape, integers.fork(key)
         if self.kind == "height":
-            chosen = base.drawn(integers.below, bin_key, n, size, bins)
+            chosen = random.stored(bin_key, (n, size), lambda words: integers.scale(words, bins))
         else:
             chosen = base.categories(bin_key, self.probabilities, n)
         left, right = (self.edges[jnp.arange(size), chosen + side] for side in (0, 1))
-        shares = base.drawn(random.uniform, point_key, n, size)
+        shares = random.stored(point_key, (n, size), integers.fraction)
         return jnp.minimum(left + (right - left) * shares, right)
 
 

@@ -8,9 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_kernels import bitstrings, networks
+from evojax_kernels import bitstrings, sampling
 from evojax_lib.algorithms.eda.models import base
-from evojax_lib.core.arrays import matmul, to_int
+from evojax_lib.core.arrays import matmul
+from evojax_lib.core.checks import to_int, to_number
 
 
 class Marginals(base.Model):
@@ -26,7 +27,7 @@ class Marginals(base.Model):
     def fit(cls, xs: Any, options: int = 2, margin: Any = 0.0) -> Self:
         """The frequencies in the rows of `xs`, none below `margin`."""
         options = to_int("options", options, 1)
-        xs, margin = base.whole_sample(xs, options), base.number("margin", margin, 0.5)
+        xs, margin = base.whole_sample(xs, options), to_number("margin", margin, 0, 0.5)
         base.require_numbers(
             f"A table of {options:,} options", xs.shape[1] * options, "Use fewer options."
         )
@@ -34,7 +35,7 @@ class Marginals(base.Model):
 
     def packed(self, key: Array, n: int) -> Array:
         """`draw` for two options, as the genomes of a `Binary` space."""
-        return networks.sample_independent(key, n, self.probabilities[:, 1])
+        return sampling.independent(key, n, self.probabilities[:, 1])
 
     def draw(self, key: Array, n: int) -> Array:
         size, options = self.probabilities.shape

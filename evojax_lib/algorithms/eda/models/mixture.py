@@ -12,7 +12,7 @@ from evojax_kernels import integers, random
 from evojax_lib.algorithms.eda.models import base
 from evojax_lib.algorithms.eda.models.gaussians import moments, resolution
 from evojax_lib.algorithms.eda.models.histogram import sorted_columns
-from evojax_lib.core.arrays import to_int
+from evojax_lib.core.checks import to_int
 
 # No component is narrower than this share of its variable's spread.
 _NARROWEST = 0.02
@@ -45,7 +45,7 @@ class Mixture(base.Model):
     def draw(self, key: Array, n: int) -> Array:
         pick_key, step_key = integers.fork(key)
         chosen = jnp.arange(len(self.weights)), base.categories(pick_key, self.weights, n)
-        steps = base.drawn(random.normal, step_key, n, len(self.weights))
+        steps = random.normal(step_key, (n, len(self.weights)))
         return self.centres[chosen] + self.stds[chosen] * steps
 
 

@@ -10,9 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_kernels import bitstrings, networks, tallies
+from evojax_kernels import bitstrings, networks, sampling, tallies
 from evojax_lib.algorithms.eda.models import base, pairs
-from evojax_lib.core.arrays import float_dtype, is_traced, to_int
+from evojax_lib.core.arrays import float_dtype, is_traced
+from evojax_lib.core.checks import one_of, to_int, to_number
 from evojax_lib.spaces.checks import whole_array
 
 # A variable's table, and the time to count it, double with each parent.
@@ -41,7 +42,7 @@ class Network(base.Model):
     @classmethod
     def uniform(cls, size: int, max_parents: int = 1) -> Self:
         """Independent fair bits, with room for parents."""
-        size, slots = to_int("size", size, 1), checked_limit("max_parents", max_parents)
+        size, slots = to_int("size", size, 1), to_int("max_parents", max_parents, 1, MAX_PARENTS)
         parents, order = jnp.full((size, slots), -1, np.int32), jnp.arange(size, dtype=np.int32)
         return cls(parents, order, jnp.full((size, 2**slots), 0.5, float))
 
@@ -50,7 +51,7 @@ class Network(base.Model):
         """The tables for given `parents`."""
         xs = base.bit_sample(xs)
         parents = _checked_parents("parents", parents, xs.shape[1])
-        return cls(*_tabulate(xs, parents, base.number("pseudocount", pseudocount)))
+        return cls(*_tabulate(xs, parents, to_number("pseudocount", pseudocount, 0)))
 
     @classmethod
     def chain(cls, xs: Any, pseudocount: Any = 1.0) -> Self:
@@ -66,7 +67,7 @@ class Network(base.Model):
     @classmethod
     def forest(cls, xs: Any, threshold: Any = 3.84, pseudocount: Any = 1.0) -> Self:
         """The forest of largest chi-square statistics, among those that reach `threshold`."""
-        parents = pairs.spanning_forest(pairs.chi_squared(xs), base.number("threshold", threshold))
+        parents = pairs.spanning_forest(pairs.chi_squared(xs), to_number("threshold", threshold, 0))
         return cls.fit(xs, parents[:, None], pseudocount)
 
     @classmethod
@@ -102,14 +103,14 @@ class Network(base.Model):
         """The full joint table of up to 12 bits, or one for each `block` neighbouring bits."""
         xs = base.bit_sample(xs)
         size = xs.shape[1]
-        block = checked_limit("block", size if block is None else block, MAX_PARENTS + 1)
+        block = to_int("block", size if block is None else block, 1, MAX_PARENTS + 1)
         variables = np.arange(size)[:, None]
         earlier = variables // block * block + np.arange(max(min(block, size) - 1, 1))
         return cls.fit(xs, np.where(earlier < variables, earlier, -1), pseudocount)
 
     def packed(self, key: Array, n: int) -> Array:
         """`draw`, as the genomes of a `Binary` space."""
-        return networks.sample(key, n, self.parents, self.order, self.tables)
+        return sampling.ancestral(key, n, self.parents, self.order, self.tables)
 
     def draw(self, key: Array, n: int) -> Array:
         return bitstrings.unpack(self.packed(key, n), len(self.parents))
@@ -138,13 +139,6 @@ def network_score(xs: Any, parents: Any, score: str = "bic", penalty: Any = 0.5)
     return _total(xs, _score(len(xs), score, penalty), parents)
 
 
-def checked_limit(name: str, value: Any, most: int = MAX_PARENTS) -> int:
-    limit = to_int(name, value, 1)
-    if limit > most:
-        raise ValueError(f"{name} must be at most {most}, not {limit}: each one doubles a table.")
-    return limit
-
-
 def _checked_parents(name: str, parents: Any, size: int) -> Any:
     shape = np.shape(parents) if hasattr(parents, "shape") else np.array(parents, object).shape
     if len(shape) != 2 or shape[0] != size or not 1 <= shape[1] <= MAX_PARENTS:
@@ -168,8 +162,8 @@ def _score(n: int, score: str, penalty: Any) -> networks.Score:
     # Terms that are linear in the counts cancel. Without them the tables keep more digits.
     counts = np.arange(n + 2)
     logs = np.log(np.maximum(counts, 1))
-    linear, cost = counts[:-1] * math.log(n), base.number("penalty", penalty) * math.log(n)
-    if base.one_of("score", score, _SCORES) == "k2":
+    linear, cost = counts[:-1] * math.log(n), to_number("penalty", penalty, 0) * math.log(n)
+    if one_of("score", score, _SCORES) == "k2":
         factorials = np.cumsum(logs)
         part, whole, cost = factorials[:-1], factorials[1:], cost * 0
     else:

@@ -45,12 +45,15 @@ def _pair_counts(xs: Array) -> tuple[Array, Array, Array]:
 def _mutual_information(xs: Array) -> Array:
     n, (both, first, second) = len(xs), _pair_counts(xs)
 
-    def cell(count: Array, row: Array, column: Array) -> Array:
-        return count * jnp.log(jnp.where(count > 0, count * n / (row * column), 1))
+    def surprise(counts: Array) -> Array:
+        shares = counts / n
+        return -shares * jnp.log(jnp.where(shares > 0, shares, 1))
 
-    equal = cell(both, first, second) + cell(n - first - second + both, n - first, n - second)
-    unequal = cell(first - both, first, n - second) + cell(second - both, n - first, second)
-    return jnp.maximum(equal + unequal, 0) / n
+    # The fourth cell of a pair's table is the third of the pair reversed.
+    unequal = lax.optimization_barrier(surprise(first - both))
+    joint = surprise(both) + surprise(n - first - second + both) + (unequal + unequal.T)
+    alone = surprise(first) + surprise(n - first)
+    return jnp.maximum(alone + alone.T - joint, 0)
 
 
 @jax.jit

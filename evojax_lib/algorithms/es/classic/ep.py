@@ -1,7 +1,7 @@
 """Evolutionary programming."""
 
 import math
-from typing import Any, Self
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,13 +10,11 @@ from jax import Array
 from evojax_kernels import integers, native, random, sorting
 from evojax_lib.algorithms.es.classic import base
 from evojax_lib.algorithms.es.classic.base import Individuals, Mutating, Parents
-from evojax_lib.algorithms.vectors import check_option
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import take, to_int
+from evojax_lib.core.arrays import joined, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
-from evojax_lib.operators.survival import joined
+from evojax_lib.core.struct import option, setting, whole
 
 
 @register
@@ -39,13 +37,9 @@ class EP(Mutating):
     """
 
     sigma: float = setting(0.05, positive=True)
-    noise: str = static("gaussian")
-    opponents: int = static(10)
+    noise: str = option("gaussian", ("gaussian", "cauchy"))
+    opponents: int = whole(10)
     min_sigma: float | None = setting(None, low=0)
-
-    def checked(self) -> Self:
-        check_option(self, "noise", ("gaussian", "cauchy"))
-        return super().checked().replace(opponents=to_int("EP: opponents", self.opponents, 1))
 
     def _default_pop_size(self, task: Task) -> int:
         return 100

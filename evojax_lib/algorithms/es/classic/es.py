@@ -11,13 +11,12 @@ from evojax_kernels import integers, random, sorting
 from evojax_lib.algorithms.es import bounds
 from evojax_lib.algorithms.es.classic import base
 from evojax_lib.algorithms.es.classic.base import Individuals, Mutating, Parents
-from evojax_lib.algorithms.vectors import check_option
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import select, take, to_int
+from evojax_lib.core.arrays import joined, mean_row, select, take
+from evojax_lib.core.checks import one_of
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import static
-from evojax_lib.operators.survival import joined
+from evojax_lib.core.struct import option, static, whole
 
 _SELF_ADAPTED = ("isotropic", "coordinate", "correlated")
 # The standard deviation of an angle's mutation: 5 degrees.
@@ -49,9 +48,9 @@ class ES(Mutating):
         pop_size: lambda; by default 28, or 100 with a step size for each variable.
     """
 
-    parents: int | None = static(None)
+    parents: int | None = whole(None)
     plus: bool = static(False)
-    recombination: str = static("intermediate")
+    recombination: str = option("intermediate", ("none", "discrete", "intermediate"))
     adaptation: Any = static("isotropic")
 
     _memory_remedy: ClassVar[str] = "Use a smaller pop_size, and no 'correlated' adaptation."
@@ -61,13 +60,10 @@ class ES(Mutating):
         return self.adaptation in (*_SELF_ADAPTED, "one-fifth")
 
     def checked(self) -> Self:
-        check_option(self, "recombination", ("none", "discrete", "intermediate"))
         if not callable(self.adaptation):
             names = (*_SELF_ADAPTED, "one-fifth", "fixed")
-            check_option(self, "adaptation", names, " or an optax schedule")
-        if self.parents is None:
-            return super().checked()
-        return super().checked().replace(parents=to_int("ES: parents", self.parents, 1))
+            one_of("ES: adaptation", self.adaptation, names, " or an optax schedule")
+        return super().checked()
 
     @property
     def _own_steps(self) -> bool:
@@ -91,7 +87,7 @@ class ES(Mutating):
                 f"ES: parents={mu} must be fewer than the {rows} children, or nothing is selected. "
                 f"Give a pop_size of at least {mu + 1}, or plus=True."
             )
-        xs = jnp.broadcast_to(task.space.start(key) if task.x0 is None else task.x0, (mu, size))
+        xs = jnp.broadcast_to(task.origin(key), (mu, size))
         angles = None
         if self.adaptation == "correlated":
             angles = jnp.zeros((mu, size * (size - 1) // 2), float)
@@ -103,7 +99,7 @@ class ES(Mutating):
         mu, size = parents.points.shape
         if self.recombination == "none":
             return take(parents._replace(inherited=search.scores), integers.below(key, (rows,), mu))
-        means = jax.tree.map(lambda leaf: _mean(leaf)[None], parents)
+        means = jax.tree.map(lambda leaf: mean_row(leaf)[None], parents)
         if self.recombination == "intermediate":
             return means
         mixed = jnp.take_along_axis(parents.points, integers.below(key, (rows, size), mu), 0)
@@ -151,9 +147,4 @@ class ES(Mutating):
     def _recommend(self, search: Parents, task: Task) -> Array | None:
         if self.recombination == "none":
             return bounds.into_box(task.space, search.individuals.points[0])
-        return bounds.into_box(task.space, _mean(search.individuals.points))
-
-
-def _mean(rows: Array) -> Array:
-    """The mean row, without overflow, and exact where the rows agree."""
-    return rows[0] + ((rows - rows[0]) / len(rows)).sum(0)
+        return bounds.into_box(task.space, mean_row(search.individuals.points))

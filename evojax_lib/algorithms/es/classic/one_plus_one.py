@@ -34,7 +34,7 @@ class OnePlusOne(Mutating):
         return 1
 
     def _start(self, key: Array, task: Task) -> Parents:
-        start = task.space.start(key) if task.x0 is None else task.x0
+        start = task.origin(key)
         return self._first_parents(start[None], 1, task)
 
     def _children(self, key: Array, search: Parents, task: Task) -> Individuals:

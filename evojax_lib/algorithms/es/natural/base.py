@@ -137,7 +137,7 @@ class GradientES(Algorithm):
     def _start(self, key: Array, task: Task) -> Distribution:
         box, count = task.space, jnp.zeros((), np.int32)
         point_key, model_key = random.split(key)
-        mean = bounds.out_of_box(box, box.start(point_key) if task.x0 is None else task.x0)
+        mean = bounds.out_of_box(box, task.origin(point_key))
         return Distribution(
             mean=mean,
             step=self._step(count, task),

@@ -10,7 +10,8 @@ import optax
 from jax import Array, lax
 
 from evojax_lib.algorithms.es.natural.base import is_transformation
-from evojax_lib.core.arrays import PyTree, select, take, to_int
+from evojax_lib.core.arrays import PyTree, select, take
+from evojax_lib.core.checks import to_int
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.host import Host
 from evojax_lib.core.problem import Problem

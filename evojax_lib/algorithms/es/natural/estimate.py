@@ -7,17 +7,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from evojax_lib.algorithms.es.natural import shaping as shapings
 from evojax_lib.algorithms.es.natural.noise import Noise
+from evojax_lib.algorithms.es.natural.shaping import SHAPINGS
 from evojax_lib.core import keys, slices
-from evojax_lib.core.arrays import PyTree, to_int
+from evojax_lib.core.arrays import PyTree
+from evojax_lib.core.checks import one_of, to_int, to_number
 from evojax_lib.core.fitness import Fitness
-from evojax_lib.core.struct import Struct, setting
 from evojax_lib.spaces.like import Like
-
-
-class Smoothing(Struct):
-    sigma: Any = setting(positive=True)
 
 
 def es_value_and_grad(
@@ -35,9 +31,9 @@ def es_value_and_grad(
             without bias, unless a value is not finite. "ranks" and "standard" give a direction
             that does not depend on the scale of the loss.
     """
-    sigma = Smoothing(sigma).checked().sigma
+    sigma = to_number("es_grad: sigma", sigma, positive=True)
     rows = to_int("pop_size", pop_size, 2)
-    shape = shapings.named("es_grad", shaping)
+    shape = SHAPINGS[one_of("es_grad: shaping", shaping, SHAPINGS)]
 
     def value_and_grad(params: PyTree, key: Any, *args: Any, **kwargs: Any) -> tuple[Array, PyTree]:
         space, words = Like(params).prepared(), keys.to_words(key)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_lib.algorithms.es import gaussian
+from evojax_kernels import random
 from evojax_lib.core import slices
 from evojax_lib.core.arrays import weighted_sum
 from evojax_lib.core.struct import Struct, static
@@ -36,7 +36,7 @@ class Noise(Struct):
         count = count or self.rows
         per = 1 + self.mirrored
         first = None if first is None else first // per
-        z = gaussian.noise(key, self.fresh, (-(-count // per), self.size), first)
+        z = random.normal(key, (-(-count // per), self.size), first, self.fresh)
         return self.replace(source=z, fresh=None, rows=count)
 
     def around(self, centre: Any, offsets: Array) -> Array:

@@ -1,36 +1,32 @@
 """The evolution strategy of Salimans et al."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import optax
 from jax import Array
 
-from evojax_lib.algorithms.es.natural import shaping
 from evojax_lib.algorithms.es.natural.base import Distribution, GradientES, Lesson
 from evojax_lib.algorithms.es.natural.noise import Noise
+from evojax_lib.algorithms.es.natural.shaping import SHAPINGS
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import option, setting, static
 
 
 class ShapedES(GradientES):
     """A strategy whose weights are shaped as the user chooses, with Adam by default."""
 
     optimizer: Any = static(optax.adam)
-    shaping: str = static("ranks")
+    shaping: str = option("ranks", SHAPINGS)
 
     _default_rate: ClassVar[float] = 0.01
-
-    def checked(self) -> Self:
-        shaping.named(type(self).__name__, self.shaping)
-        return super().checked()
 
     def _default_pop_size(self, task: Task) -> int:
         return 64
 
     def _weights(self, fitness: Fitness) -> Array:
-        return shaping.named(type(self).__name__, self.shaping)(fitness) / len(fitness.keys)
+        return SHAPINGS[self.shaping](fitness) / len(fitness.keys)
 
 
 @register

@@ -47,14 +47,12 @@ def _raw(fitness: Fitness) -> Array:
     return scores * jnp.where(deviation > 0, deviation, 1)
 
 
-_SHAPINGS = {"ranks": ranks, "standard": lambda fitness: standardised(fitness)[0], "raw": _raw}
-
-
-def named(owner: str, name: Any) -> Callable[[Fitness], Array]:
-    """The function that gives weights which sum to 0, and are lower for better candidates."""
-    if not isinstance(name, str) or name not in _SHAPINGS:
-        raise ValueError(f"{owner}: shaping must be 'ranks', 'standard' or 'raw', not {name!r}.")
-    return _SHAPINGS[name]
+SHAPINGS: dict[str, Callable[[Fitness], Array]] = {
+    "ranks": ranks,
+    "standard": lambda fitness: standardised(fitness)[0],
+    "raw": _raw,
+}
+"""Each gives weights that sum to 0, and are lower for better candidates."""
 
 
 def log_weights(fitness: Fitness) -> Array:

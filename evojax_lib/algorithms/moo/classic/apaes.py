@@ -7,11 +7,11 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import integers, random
-from evojax_lib.algorithms.moo.classic.archiving import Archived, with_sizes
+from evojax_lib.algorithms.moo.classic.archiving import Archived
 from evojax_lib.algorithms.moo.classic.paes import BoxClimbing, Verdict
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, whole
 
 # Digits are computed in int32.
 _MOST_CODES = 2**30
@@ -47,11 +47,11 @@ class APAES(BoxClimbing):
     """
 
     patience: float = setting(20.0, low=1)
-    max_base: int = static(32)
-    bits: int = static(16)
+    max_base: int = whole(32, 2)
+    bits: int = whole(16)
 
     def checked(self) -> Self:
-        own = with_sizes(super().checked(), max_base=2, bits=1)
+        own = super().checked()
         if own.bits > 30 or own.max_base > 1024 or own.max_base << own.bits > _MOST_CODES:
             raise ValueError(
                 f"APAES: max_base must be at most 1,024 and max_base * 2^bits at most 2^30, not "

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,15 +10,14 @@ from jax import Array
 
 from evojax_kernels import random
 from evojax_lib.algorithms.moo.base import Breeding, MultiObjective, Pool, Population
-from evojax_lib.core.arrays import PyTree, take, to_int
+from evojax_lib.core.arrays import PyTree, joined, take
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import Struct, static
+from evojax_lib.core.struct import whole
 from evojax_lib.operators.selection import spin
-from evojax_lib.operators.survival import joined
 from evojax_lib.pareto.archive import Archive
 from evojax_lib.pareto.dominance import dominance_keys
-from evojax_lib.pareto.grid import checked_divisions
+from evojax_lib.pareto.grid import MAX_DIVISIONS
 
 # A schedule runs over this many generations when there is no budget.
 _USUAL_GENERATIONS = 250
@@ -44,13 +43,10 @@ class Archiving(MultiObjective):
     """
 
     _: dataclasses.KW_ONLY
-    archive_size: int | None = static(None)
+    archive_size: int | None = whole(None)
 
     # How the archive is thinned; see `Archive.empty`.
     _rule: ClassVar[str] = "crowding"
-
-    def checked(self) -> Self:
-        return with_sizes(super().checked(), archive_size=1)
 
     def _start(self, key: Array, task: Task) -> Archived:
         first = super()._start(key, task)
@@ -104,13 +100,9 @@ class Gridded(Archiving):
     """
 
     _: dataclasses.KW_ONLY
-    divisions: int | None = static(None)
+    divisions: int | None = whole(None, 1, MAX_DIVISIONS)
 
     _rule: ClassVar[str] = "grid"
-
-    def checked(self) -> Self:
-        divisions = checked_divisions(f"{type(self).__name__}: divisions", self.divisions)
-        return super().checked().replace(divisions=divisions)
 
 
 class Generational(Archiving, Breeding):
@@ -122,17 +114,6 @@ class Elitist(Archiving, Breeding):
 
     def _propose(self, key: Array, search: Any, task: Task) -> tuple[PyTree, PyTree]:
         return super()._propose(key, search.replace(pool=search.pool + search.elite), task)
-
-
-def with_sizes[S: Struct](node: S, **least: int) -> S:
-    """`node` with the named fields checked to be whole numbers of at least `least`, or None."""
-    defaults = {field.name: field.default for field in dataclasses.fields(node)}
-    sizes = {
-        name: to_int(f"{type(node).__name__}: {name}", getattr(node, name), bound)
-        for name, bound in least.items()
-        if not (getattr(node, name) is None and defaults[name] is None)
-    }
-    return node.replace(**sizes)
 
 
 def common_keys(*groups: Fitness) -> list[Array]:

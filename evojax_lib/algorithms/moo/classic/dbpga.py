@@ -7,6 +7,7 @@ import numpy as np
 from jax import Array, lax
 
 from evojax_kernels import order, pairs
+from evojax_kernels.pairs import covers
 from evojax_lib.algorithms.moo.base import Pool
 from evojax_lib.algorithms.moo.classic.archiving import Archived, Generational, common_keys
 from evojax_lib.core.algorithm import register
@@ -15,7 +16,7 @@ from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
 from evojax_lib.operators import scaling
 from evojax_lib.operators.selection import universal
-from evojax_lib.pareto.archive import Archive, covers
+from evojax_lib.pareto.archive import Archive
 from evojax_lib.pareto.points import extent
 
 # An elite's value counts as at least this fraction of the elite's range, since it may be 0.

@@ -1,16 +1,16 @@
 """NPGA."""
 
-from typing import Any, Self
+from typing import Any
 
 import jax.numpy as jnp
 from jax import Array
 
 from evojax_kernels import integers, pairs, random
 from evojax_kernels.native import gather
-from evojax_lib.algorithms.moo.classic.archiving import Generational, with_sizes
+from evojax_lib.algorithms.moo.classic.archiving import Generational
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, whole
 from evojax_lib.pareto.dominance import dominance_keys
 from evojax_lib.pareto.sharing import niches
 
@@ -30,11 +30,8 @@ class NPGA(Generational):
         pop_size: 100 by default.
     """
 
-    comparisons: int | None = static(None)
+    comparisons: int | None = whole(None)
     radius: float = setting(0.02, positive=True)
-
-    def checked(self) -> Self:
-        return with_sizes(super().checked(), comparisons=1)
 
     def _select(self, key: Array, search: Any, n: int, task: Task) -> Array:
         fitness, rows = search.pool.fitness, len(search.pool)

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_kernels import pairs, random, sorting
+from evojax_kernels import random, sorting
 from evojax_lib.algorithms.moo.base import Pool
 from evojax_lib.algorithms.moo.classic.archiving import Generational, usable
 from evojax_lib.core.algorithm import register
@@ -15,9 +14,8 @@ from evojax_lib.core.space import Space
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting
 from evojax_lib.operators.selection import spin
-from evojax_lib.operators.sharing import distance
+from evojax_lib.operators.sharing import niche_counts
 from evojax_lib.pareto import dominance
-from evojax_lib.pareto.sharing import share
 
 # A front's dummy fitness is this fraction of the least shared fitness of the front before it.
 _JUST_BELOW = 0.99
@@ -26,12 +24,7 @@ _JUST_BELOW = 0.99
 def shared_fitness(space: Space, pool: Pool, radius: Any) -> Array:
     """Each front's dummy fitness over its members' niche counts. The first dummy value is 1."""
     ranks, n = dominance.sort(pool.fitness)[0], len(pool)
-
-    def niche_count(own: tuple[Any, Array]) -> Array:
-        distances = jax.vmap(lambda other: distance(space, own[0], other))(pool.genomes)
-        return jnp.where(ranks == own[1], share(distances, radius, 2), 0).sum()
-
-    counts = jnp.fmax(pairs.by_rows(niche_count, (pool.genomes, ranks), n * space.size), 1)
+    counts = niche_counts(space, pool.genomes, ranks, radius, 2)
     falls = jnp.log(_JUST_BELOW / jnp.ones(n, float).at[ranks].max(counts))
     return jnp.exp(jnp.cumsum(falls) - falls)[ranks] / counts
 

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from evojax_kernels import pairs, random
+from evojax_kernels.pairs import covers
 from evojax_lib.algorithms.moo.base import Pool
 from evojax_lib.algorithms.moo.classic.archiving import Archived, Gridded, common_keys
 from evojax_lib.core.algorithm import Algorithm, register
@@ -14,7 +15,7 @@ from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Box, Space
 from evojax_lib.core.state import Task
 from evojax_lib.operators import variation
-from evojax_lib.pareto.archive import Archive, covers
+from evojax_lib.pareto.archive import Archive
 from evojax_lib.pareto.grid import occupancy
 
 

@@ -1,7 +1,7 @@
 """The predator-prey evolution strategy."""
 
 import math
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,12 +9,12 @@ from jax import Array
 
 from evojax_kernels import integers, random
 from evojax_lib.algorithms.moo.base import Pool
-from evojax_lib.algorithms.moo.classic.archiving import Archived, Archiving, with_sizes
+from evojax_lib.algorithms.moo.classic.archiving import Archived, Archiving
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.arrays import PyTree, select
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.core.struct import setting, static
+from evojax_lib.core.struct import setting, whole
 
 
 def adjacent(vertices: Array, side: int) -> Array:
@@ -53,12 +53,9 @@ class PPES(Archiving):
 
     sigma: float = setting(0.1, positive=True)
     final: float = setting(0.05, high=1, positive=True)
-    side: int | None = static(None)
+    side: int | None = whole(None, 2)
 
     _on_vectors: ClassVar[bool] = True
-
-    def checked(self) -> Self:
-        return with_sizes(super().checked(), side=2)
 
     def _default_pop_size(self, task: Task) -> int:
         return max(20, task.objectives)

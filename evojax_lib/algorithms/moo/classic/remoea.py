@@ -7,13 +7,13 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import integers, pairs, sorting
+from evojax_kernels.pairs import covers
 from evojax_lib.algorithms.moo.base import Pool
 from evojax_lib.algorithms.moo.classic.archiving import Archived, Generational, common_keys
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.arrays import PyTree
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.pareto.archive import covers
 
 
 def survivors(parents: Fitness, children: Fitness) -> Array:

@@ -7,11 +7,11 @@ import numpy as np
 from jax import Array
 
 from evojax_kernels import pairs
+from evojax_kernels.pairs import covers
 from evojax_lib.algorithms.moo.classic.archiving import Elitist, common_keys, duels, usable
 from evojax_lib.core.algorithm import register
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import Task
-from evojax_lib.pareto.archive import covers
 
 
 def strength_fitness(population: Fitness, archive: Fitness) -> Array:

@@ -7,27 +7,27 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from evojax_kernels import random, sorting
-from evojax_kernels.native import read
+from evojax_kernels import order, random, sorting
+from evojax_kernels.native import argleast, gather, read
 from evojax_lib.algorithms.moo.base import Pool
 from evojax_lib.algorithms.moo.classic.archiving import Archived, Generational
 from evojax_lib.algorithms.moo.classic.moga import pareto_rank
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import PyTree, select
+from evojax_lib.core.arrays import PyTree, joined, rows_of, select
 from evojax_lib.core.space import Space
 from evojax_lib.core.state import Task
 from evojax_lib.core.struct import setting
 from evojax_lib.operators import variation
-from evojax_lib.operators.survival import joined
 from evojax_lib.pareto.grid import cells_of
 from evojax_lib.spaces import Binary
 
 _ALLELES = 16
+_AT_ONCE = 16
 
 
 def alleles_of(space: Space, genomes: PyTree) -> Array:
     """Each position of each genome as one of 16 equal parts of that position's range."""
-    n, positions = variation.rows_of(genomes), []
+    n, positions = rows_of(genomes), []
     for part, own in zip(
         variation.parts_of(space), variation.split_parts(space, genomes), strict=True
     ):
@@ -45,17 +45,23 @@ def least_free_energy(energy: Array, alleles: Array, temperature: Any, n: int) -
     """
     counts = np.arange(n + 2.0)
     rises = jnp.asarray(np.diff(counts * np.log(np.maximum(counts, 1)), 2))
-    columns = alleles.T
+    # Positions are added a few at a time, which XLA vectorises as it does not a sum over all.
+    size, width = alleles.shape[1], min(alleles.shape[1], _AT_ONCE)
+    alleles = jnp.pad(alleles, ((0, 0), (0, -size % width)))
+    columns = lax.optimization_barrier(alleles.T.reshape(width, -1, len(alleles)))
+    weights = jnp.where(np.arange(alleles.shape[1]) < size, temperature, 0)
 
     def add(carry: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], Array]:
         costs, seen = carry
-        row = costs.argmin()
-        own = read(alleles, row)[:, None]
-        chosen = own == jnp.arange(_ALLELES)
-        rise = temperature * rises[jnp.where(chosen, seen, 0).sum(1)]
-        return (costs + jnp.where(columns == own, rise[:, None], 0).sum(0), seen + chosen), row
+        row = argleast(order.to_keys(costs))
+        own = read(alleles, row)
+        rise = weights * gather(rises, sorting.pick(seen, own[:, None])[:, 0])
+        groups = lax.optimization_barrier([a.reshape(width, -1, 1) for a in (own, rise)])
+        parts = sum(jnp.where(c == a, r, 0) for c, a, r in zip(columns, *groups, strict=True))
+        seen += own[:, None] == np.arange(_ALLELES, dtype=np.int32)
+        return (costs + lax.optimization_barrier(parts).sum(0), seen), row
 
-    return lax.scan(add, (energy, jnp.zeros((len(columns), _ALLELES), np.int32)), length=n)[1]
+    return lax.scan(add, (energy, jnp.zeros((len(weights), _ALLELES), np.int32)), length=n)[1]
 
 
 @register

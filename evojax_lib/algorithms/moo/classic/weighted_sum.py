@@ -11,7 +11,8 @@ from evojax_kernels import integers, sorting
 from evojax_lib.algorithms.moo.base import Pool, score
 from evojax_lib.algorithms.moo.classic.archiving import Archived, Generational
 from evojax_lib.core.algorithm import register
-from evojax_lib.core.arrays import PyTree, is_traced, select, take, to_float
+from evojax_lib.core.arrays import PyTree, is_traced, select, take
+from evojax_lib.core.checks import to_float
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.state import State, Task
 from evojax_lib.pareto.directions import reference_directions
