@@ -14,27 +14,20 @@ from functools import partial
 from typing import Any
 
 import jax
-import numpy as np
 
 import evojax_lib as ex
 from bench import peers
 from bench.measure import duration, peak_memory
+from bench.peers import sphere, spheres
 
 # Variables, population (None for the algorithm's own) and generations.
 SIZES = {"small": (7, None, 500), "large": (130, 360, 100)}
-SEEDS = 8
+_FEWER = {("MOCMAES", "large"): 4, ("NelderMead", "large"): 20, ("GP", "small"): 50}
+SEEDS = 4
 INTERFACES = "solve", "sweep", "jitted", "python"
 DTYPES = "float32", "float64"
 # A job is repeated until it has run warm for this long.
 _WARM_SECONDS = 0.1
-
-
-def sphere(x: Any) -> Any:
-    return ((x - 0.3) ** 2).sum(-1)
-
-
-def spheres(x: Any) -> Any:
-    return sphere(x[..., None, :] - np.array([[0], [0.5]], np.float32))
 
 
 def nodes(program: Any) -> Any:
@@ -59,6 +52,8 @@ def interfaces(algorithm: Any, dim: int, generations: int) -> dict[str, Callable
     fn, space, objectives = task(algorithm, dim)
     problem, limit = ex.Problem(fn, space), {"max_generations": generations}
 
+    short = min(generations, 50)
+
     def step(state: Any, values: Callable[[Any], Any]) -> Any:
         xs, state = algorithm.ask(state)
         return algorithm.tell(state, values(xs))
@@ -73,10 +68,10 @@ def interfaces(algorithm: Any, dim: int, generations: int) -> dict[str, Callable
 
     def python() -> int:
         state = algorithm.init(0, space, objectives=objectives)
-        for _ in range(generations):
+        for _ in range(short):
             state = step(state, lambda xs: fn(jax.device_get(xs)))
         jax.block_until_ready(state)
-        return generations
+        return short
 
     return {
         "solve": lambda: int(ex.solve(problem, algorithm, **limit).generations),
@@ -115,6 +110,7 @@ def measure(job: tuple[str, str], options: argparse.Namespace) -> tuple[list[str
     """The cells of one algorithm at one size, and the time of the first."""
     name, size = job
     dim, pop_size, generations = SIZES[size]
+    generations = _FEWER.get(job, generations)
     algorithm, times = ex.ALGORITHMS[name](pop_size=pop_size), []
     works = {dtype: interfaces(algorithm, dim, generations) for dtype in options.dtype}
     for dtype in options.dtype:

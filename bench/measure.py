@@ -12,6 +12,7 @@ from bench.row import all_rows
 _LONG_SECONDS = 3
 # The first moments after a compilation are slow, so short jobs are repeated for this long.
 _WARM_SECONDS = 0.5
+_PROCESSES = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
 
 
 def measure(row: str, entrant: str, repeats: int) -> dict[str, Any]:
@@ -37,8 +38,8 @@ def measure(row: str, entrant: str, repeats: int) -> dict[str, Any]:
 
 
 def peak_memory() -> int:
-    """The process's peak in bytes, or the accelerator's if that is larger."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    """The largest peak in bytes of this process, its children and the accelerator."""
+    peak = max(resource.getrusage(who).ru_maxrss for who in _PROCESSES)
     peak *= 1 if sys.platform == "darwin" else 1024
     if "jax" not in sys.modules:
         return peak

@@ -17,12 +17,23 @@ from bench.evosax_loop import compiled_runs
 _SLOW_GENERATIONS = 8
 
 
+def sphere(x: Any) -> Any:
+    return ((x - 0.3) ** 2).sum(-1)
+
+
+def spheres(x: Any) -> Any:
+    return sphere(x[..., None, :] - np.array([[0], [0.5]], np.float32))
+
+
 def evosax(name: str, fn: Any, dim: int, rows: int, generations: int) -> Callable[[], float]:
     """A compiled loop, without bounds or stopping rules."""
+    import jax
     from evosax import algorithms
 
     xs = np.random.default_rng(0).uniform(-5, 5, (rows, dim)).astype(np.float32)
-    strategy = algorithms.algorithms[name](population_size=rows, solution=xs[0])
+    sampler = partial(jax.random.uniform, shape=(dim,), minval=-5, maxval=5)
+    settings = {"sampling_fn": sampler} if name == "RandomSearch" else {}
+    strategy = algorithms.algorithms[name](population_size=rows, solution=xs[0], **settings)
     first = {"mean": xs[0]}
     if name in algorithms.population_based_algorithms:
         first = {"population": xs, "fitness": fn(xs)}

@@ -35,6 +35,13 @@ def ours(functions: tuple[str, ...], rows: int, generations: int, tunes: bool) -
     return timed_fit(model, rows, generations)
 
 
+def in_float64(*job: Any) -> Work:
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    return ours(*job)
+
+
 def operon(functions: tuple[str, ...], rows: int, generations: int, tunes: bool) -> Work:
     from pyoperon.sklearn import SymbolicRegressor
 
@@ -74,4 +81,16 @@ ROWS = [
     _row(ARITHMETIC, 20_000, 40),
     _row(ALL, 20_000, 40),
     _row(ALL, 1024, 20, tunes=True),
+    *(
+        Row(
+            f"gp/{dtype}-rows{rows}",
+            "SymbolicRegressor.fit with its defaults, 12 generations; otherwise as gp/fitted",
+            {name: partial(own, ALL, rows, 12, True) for name, own in entrants.items()},
+        )
+        for rows in (170, 7000)
+        for dtype, entrants in (
+            ("float32", {"ours": ours, "operon": operon}),
+            ("float64", {"ours": in_float64}),
+        )
+    ),
 ]

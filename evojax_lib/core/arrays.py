@@ -61,7 +61,7 @@ def _by_terms(a: Array, b: Array) -> Array:
 
 def weighted_sum(weights: Array, rows: Array) -> Array:
     """`weights @ rows`. On a CPU a large one is several times faster as a sum."""
-    return matmul(weights, rows) if rows.size < 2**16 else (weights[:, None] * rows).sum(0)
+    return matmul(weights, rows) if rows.size < 2**13 else (weights[:, None] * rows).sum(0)
 
 
 def joined[T](first: T, second: T) -> T:
@@ -85,3 +85,9 @@ def same_rows(these: PyTree, those: PyTree) -> Array:
 def mean_row(rows: Array) -> Array:
     """The mean row, without overflow, and exact where the rows agree."""
     return rows[0] + ((rows - rows[0]) / len(rows)).sum(0)
+
+
+def plain(leaf: Any) -> Any:
+    """A scalar as a Python number, with no more digits than its dtype has."""
+    array = np.asarray(leaf)
+    return array if array.ndim else float(str(array)) if array.dtype.kind == "f" else array.item()

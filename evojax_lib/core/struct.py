@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 import jax
 import numpy as np
 
+from evojax_lib.core.arrays import plain
 from evojax_lib.core.checks import one_of, to_int, to_number
 
 
@@ -56,7 +57,7 @@ class Struct:
                 vars(self)[name] = float(value)
 
     def __init_subclass__(cls) -> None:
-        dataclasses.dataclass(frozen=True, init="__init__" not in vars(cls))(cls)
+        dataclasses.dataclass(frozen=True, repr=False, init="__init__" not in vars(cls))(cls)
         fields = dataclasses.fields(cls)
         fixed = [field.name for field in fields if field.metadata.get("static")]
         moving = [field.name for field in fields if field.name not in fixed]
@@ -76,6 +77,13 @@ class Struct:
             return node
 
         jax.tree_util.register_pytree_with_keys(cls, flatten_with_paths, unflatten, flatten)
+
+    def __repr__(self) -> str:
+        values = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        for name, value in values.items():
+            if isinstance(value, np.ndarray | np.generic) and not value.ndim:
+                values[name] = plain(value)
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in values.items())})"
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some fields changed."""

@@ -1,19 +1,27 @@
 """Operators on ordered numbers. They round their results on an `Integer` space."""
 
 import functools
+import itertools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import integers, random, spreads
+from evojax_kernels.native import gather
 from evojax_lib.core.space import Box, Space
 from evojax_lib.core.struct import setting
 from evojax_lib.operators.genes import GeneMutation, is_vector
 from evojax_lib.operators.variation import Crossover
+
+# From this many variables on, a rare mutation is faster if it leaves the others unread.
+_SPARSE = 64
+# At one change a candidate on average, more than this many have a chance below 1e-10.
+_MOST_CHANGES = 12
 
 
 def box_of(space: Space) -> Box:
@@ -102,6 +110,26 @@ class Shift(GeneMutation):
 
     def change(self, key: Array, space: Any, genomes: Array) -> Array:
         return shifted(space, genomes, functools.partial(self._steps, key))
+
+    def perturb(self, key: Array, space: Any, genomes: Array, rate: Any, forced: Any) -> Array:
+        rows, size = genomes.shape
+        rare = isinstance(rate, float) and 0 < rate <= 1 / size
+        if not rare or size < _SPARSE or space.plateaus() is not None:
+            return super().perturb(key, space, genomes, rate, forced)
+        # Only the variables that mutate are read, and the gaps between them are geometric.
+        gap_key, change_key, place_key = integers.fork(key, 3)
+        logs = jnp.log(random.stored(gap_key, (_MOST_CHANGES, rows), integers.fraction))
+        gaps = jnp.minimum(logs / math.log1p(-rate), size).astype(np.int32)
+        first, *others = itertools.accumulate(gaps, lambda place, gap: place + 1 + gap)
+        if forced is not None:
+            first = jnp.where(
+                forced & (first >= size), integers.below(place_key, (rows,), size), first
+            )
+        places, box = lax.optimization_barrier(jnp.stack([first, *others])), box_of(space)
+        read, own = jnp.minimum(places, size - 1), np.arange(rows, dtype=np.int32)
+        local = jax.tree.map(lambda a: gather(a, read) if a.ndim else a, box.replace(inner=None))
+        changed = self.change(change_key, local, gather(genomes, (own, read)))
+        return genomes.at[own, places].set(changed, mode="drop", wrap_negative_indices=False)
 
 
 def shifted(space: Space, genomes: Array, steps: Callable[[Box, Array], Array]) -> Array:

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from evojax_lib.core.algorithm import Algorithm
-from evojax_lib.core.arrays import PyTree, is_traced, take
+from evojax_lib.core.arrays import PyTree, is_traced, plain, take
 from evojax_lib.core.state import Counted, State
 from evojax_lib.core.struct import Struct
 from evojax_lib.run.history import History
@@ -100,7 +100,7 @@ class Result(Counted, Struct):
             }
         else:
             with np.printoptions(precision=6, threshold=12, linewidth=96):
-                x = str(jax.tree.map(_plain, self.x)).replace("\n", "\n    ")
+                x = str(jax.tree.map(plain, self.x)).replace("\n", "\n    ")
             fields = {"x": x, "f": ", ".join(f"{value:.8g}" for value in np.ravel(self.f))}
             if self.frontier is not None:
                 fields["front"] = f"{len(self.front()[1])} points"
@@ -110,12 +110,6 @@ class Result(Counted, Struct):
             fields["generations"] = self.generations
         lines = [f"  {name}: {value}" for name, value in {**fields, "stop": self.stop}.items()]
         return "\n".join(["Result(", *lines, ")"])
-
-
-def _plain(leaf: Any) -> Any:
-    """A scalar as a Python number, with no more digits than its dtype has."""
-    array = np.asarray(leaf)
-    return array if array.ndim else float(str(array)) if array.dtype.kind == "f" else array.item()
 
 
 def _spread(values: Any) -> str:

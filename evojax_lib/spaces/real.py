@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import random
 from evojax_lib.core.arrays import float_dtype, is_traced
@@ -96,10 +96,14 @@ class Real(Space):
         low, high = limits
         closed, width = span(low, high)
         u = random.uniform(key, (n, self.size))
-        z = random.normal_quantile((u * 2**24).astype(np.uint32) << 8).astype(float)
-        huge = np.finfo(u.dtype).max
-        loose = jnp.where(low > -huge, low + abs(z), jnp.where(high < huge, high - abs(z), z))
-        return jnp.clip(jnp.where(closed, low + u * width, loose), low, high)
+
+        def mixed() -> Array:
+            z = random.normal_quantile((u * 2**24).astype(np.uint32) << 8).astype(float)
+            huge = np.finfo(u.dtype).max
+            loose = jnp.where(low > -huge, low + abs(z), jnp.where(high < huge, high - abs(z), z))
+            return jnp.where(closed, low + u * width, loose)
+
+        return jnp.clip(lax.cond(closed.all(), lambda: low + u * width, mixed), low, high)
 
     def decode(self, genome: Array) -> Array:
         x = genome.reshape(self.shape)

@@ -4,6 +4,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from evojax_kernels.native import counts
+
 # Up to this many comparisons, comparing all pairs beats a sort.
 _PAIRWISE = 2**20
 
@@ -34,7 +36,5 @@ def rank_span(keys: Array, among: Array) -> tuple[Array, Array]:
     if keys.size * among.size > _PAIRWISE or among.size >= 2**15:
         ordered = lax.sort(among, is_stable=False)
         return jnp.searchsorted(ordered, keys, "left"), jnp.searchsorted(ordered, keys, "right")
-    mine, theirs = keys[:, None], among[None, :]
-    both = jnp.where(theirs < mine, np.int32(0x10001), (theirs == mine).astype(np.int32))
-    counts = both.sum(1, dtype=np.int32)
-    return counts >> 16, counts & 0xFFFF
+    smaller, no_larger = counts(among < keys[:, None], among <= keys[:, None])
+    return smaller, no_larger

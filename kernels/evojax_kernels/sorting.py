@@ -9,6 +9,8 @@ from evojax_kernels.lexsort import lexsort
 
 # A longer vector is sorted faster by counting, which takes longer to compile.
 _RADIX = 512
+# So is one this short by comparing all pairs, since a loop that holds a sort cannot be native.
+_PAIRWISE = 64
 # Beyond this, so few bits are left beside the index that the passes outweigh the gain.
 _LONGEST = 2**22
 # Up to this many of the least keys are found faster one by one than by a sort.
@@ -21,7 +23,7 @@ def argsort(keys: Array, key_bits: int | None = None) -> Array:
     Args:
         key_bits: Promises that the keys lie in `0..2^key_bits-1`, which saves passes.
     """
-    if keys.ndim == 1 and len(keys) > _RADIX:
+    if keys.ndim == 1 and not _PAIRWISE < len(keys) <= _RADIX:
         return lexsort(keys[None])
     if keys.shape[-1] > _LONGEST:
         return _by_pairs(keys)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from evojax_kernels import bitstrings, integers, random, sorting, spreads
+from evojax_kernels import bitstrings, integers, pairs, random, sampling, sorting, spreads, tallies
 
 pytestmark = pytest.mark.usefixtures("quick_compile")
 KEY = np.array([3, 4], np.uint32)
@@ -75,3 +75,27 @@ def test_nested_forks_give_uncorrelated_streams():
 
     correlations = np.corrcoef(jax.jit(streams)(np.zeros(2, np.uint32)))
     np.testing.assert_allclose(correlations, np.eye(13), atol=0.03)
+
+
+@pytest.mark.parametrize(("rows", "size"), [(1, 1), (70, 9), (700, 33)])
+def test_pair_counts_are_a_matrix_product(rows, size):
+    xs = np.random.default_rng(0).integers(0, 2, (rows, size))
+    counts = jax.jit(lambda xs: tallies.pair_counts(tallies.to_columns(xs)))(xs == 1)
+    np.testing.assert_array_equal(counts, xs.T @ xs)
+
+
+def test_probabilities_finer_than_the_compared_digits_are_met_on_average():
+    chances = np.tile(np.array([0, 1e-4, 0.3, 1], np.float32), 64)
+    draw = jax.vmap(lambda key: sampling.independent(key, 16, chances))
+    words = jax.jit(draw)(random.split(KEY, 4000))
+    shares = plain_bits(words).reshape(-1, 4).mean(0)
+    np.testing.assert_allclose(shares[[0, 2, 3]], [0, 0.3, 1], 3e-3)
+    np.testing.assert_allclose(shares[1], 1e-4, 0.2)
+
+
+@pytest.mark.parametrize("k", [1, 6, 49])
+def test_the_kth_nearest_distance_is_that_of_a_sort(k):
+    points = np.random.default_rng(0).lognormal(0, 3, (50, 3)).astype(np.float32)
+    points[:3] = points[3]
+    squares = ((points[:, None] - points) ** 2).sum(-1)
+    np.testing.assert_allclose(pairs.kth_nearest(points, k), np.sort(squares)[:, k], 1e-6)

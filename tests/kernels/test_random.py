@@ -52,3 +52,13 @@ def test_neighbouring_seeds_give_unrelated_streams():
     x = np.asarray(jax.vmap(lambda key: random.uniform(random.split(key)[1], (8,)))(keys))
     assert stats.kstest(x.ravel(), "uniform").pvalue > 0.001
     assert abs(np.corrcoef(x[1:].ravel(), x[:-1].ravel())[0, 1]) < 4.5 / np.sqrt(x.size)
+
+
+@pytest.mark.parametrize("size", [1, 7, 10, 4097])
+def test_a_slice_of_a_stored_draw_is_its_rows_and_only_the_first_row_is_blanked(size):
+    whole = np.array(random.normal(KEY, (9, size)))
+    assert len(np.unique(whole)) > 0.99 * whole.size
+    whole[0] = 0
+    for first in (0, 3):
+        part = random.normal(KEY, (5, size), first, np.True_)
+        np.testing.assert_array_equal(part, whole[first : first + 5])

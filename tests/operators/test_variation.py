@@ -252,3 +252,19 @@ def test_one_operator_goes_to_the_parts_that_it_handles():
 def test_bad_input_is_named(call, words):
     with pytest.raises((TypeError, ValueError), match=words):
         call()
+
+
+def test_a_rare_mutation_of_many_variables_is_distributed_like_one_of_a_given_rate():
+    space = as_space(ex.Real(0, np.arange(1, 101)))
+    genomes = np.tile(0.1 * np.arange(1, 101, dtype=np.float32), (N, 1))
+
+    def steps(apply, operator):
+        mutants = jax.jit(apply)(KEY, space, operator.checked(), genomes)
+        return np.asarray(mutants - genomes) / np.arange(1, 101)
+
+    rare, given = (steps(variation.mutate, op.Polynomial(rate)) for rate in (None, 0.01))
+    assert stats.ks_2samp(rare[rare != 0], given[given != 0]).pvalue > 1e-3
+    assert stats.chisquare((rare != 0).sum(0)).pvalue > 1e-3
+    shares = np.bincount((rare != 0).sum(1))[:4] / N
+    np.testing.assert_allclose(shares, stats.binom.pmf(range(4), 100, 0.01), atol=0.025)
+    assert steps(variation.neighbours, op.Polynomial()).any(1).mean() > 0.999

@@ -1,3 +1,4 @@
+import functools
 import subprocess
 import sys
 
@@ -152,3 +153,11 @@ def test_importing_changes_no_setting_and_loads_no_plotting():
         "assert not {'matplotlib', 'sklearn', 'scipy.stats'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("run", [ex.solve, functools.partial(ex.sweep, seeds=3)])
+def test_a_first_call_compiles_each_of_its_three_programs_once(run, compilations):
+    problem = ex.Problem(lambda x: abs(x - 0.123).sum(), ex.Real(0, 1, shape=13))
+    result = run(problem, ex.PSO(), max_generations=2)
+    assert len([own for own in compilations if "probe" not in own["fun_name"]]) == 3
+    assert result.shape or "inertia=0.7298, " in repr(result.algorithm)

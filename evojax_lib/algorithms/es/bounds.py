@@ -17,14 +17,10 @@ def into_box(box: Box, free: Array) -> Array:
     """Map unbounded vectors into the box."""
     if box.low is None or box.high is None:
         return free
-    margin = _margin(box)
-    folded, _ = _fold(box, free)
-    under = jnp.maximum(box.low + margin - folded, 0)
-    over = jnp.maximum(folded - (box.high - margin), 0)
+    margin, (folded, bound, inward, depth) = _margin(box), _fold(box, free)
     # Measured from the bound, a value close to it keeps its precision.
-    gap = 2 * margin - jnp.maximum(under, over)
-    bend = gap * (gap * (0.25 / margin))
-    bent = jnp.where(under > 0, box.low + bend, jnp.where(over > 0, box.high - bend, folded))
+    bent = bound + inward * (depth * (depth * (0.25 / margin)))
+    bent = jnp.where(abs(depth) < 2 * margin, bent, folded)
     # Without the barrier, each slice that an objective takes would compute all this again.
     return lax.optimization_barrier(box.clip(bent))
 
@@ -39,8 +35,8 @@ def out_of_box(box: Box, x: Array, near: Array | None = None) -> Array:
     free = jnp.where(x > box.high - margin, box.high + margin - root * jnp.sqrt(box.high - x), free)
     if near is None:
         return free
-    folded, mirrored = _fold(box, near)
-    return near + jnp.where(mirrored, folded - free, free - folded)
+    folded, *_, depth = _fold(box, near)
+    return near + jnp.where(depth < 0, folded - free, free - folded)
 
 
 def _margin(box: Box) -> Array:
@@ -51,13 +47,18 @@ def _margin(box: Box) -> Array:
     return _MARGIN * jnp.where(plateaus > 0, plateaus, box.scale)
 
 
-def _fold(box: Box, free: Array) -> tuple[Array, Array]:
-    """Mirror vectors into the box widened by its margins; also whether each value was flipped."""
+def _fold(box: Box, free: Array) -> tuple[Array, Array, Array, Array]:
+    """Mirror vectors into the box widened by its margins.
+
+    With them come each value's nearer bound, the sign of the way inward from there, and how far
+    inside the mirror on that side the value lay: negative if it was flipped.
+    """
     assert box.low is not None and box.high is not None
     margin = _margin(box)
-    low, high = box.low - margin, box.high + margin
     period = 2 * (box.scale + 2 * margin)
-    turns = jnp.where(box.closed, jnp.round((free - (low / 2 + high / 2)) * (1 / period)), 0)
+    turns = jnp.round((free - (box.low / 2 + box.high / 2)) * jnp.where(box.closed, 1 / period, 0))
     near = free - turns * period
-    folded = jnp.where(near < low, 2 * low - near, jnp.where(near > high, 2 * high - near, near))
-    return folded, (near < low) | (near > high)
+    lower = near - box.low < box.high - near
+    bound, inward = jnp.where(lower, box.low, box.high), jnp.where(lower, 1.0, -1.0)
+    depth = inward * (near - bound) + margin
+    return jnp.where(depth < 0, bound - inward * (depth + margin), near), bound, inward, depth
