@@ -52,7 +52,7 @@ def to_int(name: str, value: Any, least: int, most: float = math.inf) -> int:
     number: Any = value.item() if getattr(value, "shape", None) == () else value
     if isinstance(number, bool) or not isinstance(number, numbers.Real) or number % 1 != 0:
         raise TypeError(f"{name} must be a whole number, not {value!r}.")
-    whole = math.floor(number)
+    whole: Any = math.floor(number)
     if not least <= whole <= most:
         span = f"at least {least}" if most == math.inf else f"from {least} to {most:,}"
         raise ValueError(f"{name} must be {span}, not {value!r}.")

@@ -34,7 +34,11 @@ class Space(Struct):
         return self
 
     def sample(self, key: Array, n: int) -> PyTree:
-        """`n` random genomes."""
+        """`n` random genomes.
+
+        A key must give the same ones in every release: a checkpoint knows its objective by the
+        values at such a sample.
+        """
         raise NotImplementedError
 
     def start(self, key: Array) -> PyTree:

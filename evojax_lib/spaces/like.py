@@ -63,7 +63,7 @@ class Like(Space):
         return self.replace(leaves=tuple(leaves), dtypes=dtypes)
 
     def sample(self, key: Array, n: int) -> Array:
-        return self.start(key) + random.normal(key, (n, self.size))
+        return self.start(key) + random.fused_normal(key, (n, self.size))
 
     def start(self, key: Array) -> Array:
         return self.encode(self.structure.unflatten(self.leaves))

@@ -92,7 +92,7 @@ class Real(Space):
     def sample(self, key: Array, n: int) -> Array:
         limits = self.limits()
         if limits is None:
-            return random.normal(key, (n, self.size))
+            return random.fused_normal(key, (n, self.size))
         low, high = limits
         closed, width = span(low, high)
         u = random.uniform(key, (n, self.size))

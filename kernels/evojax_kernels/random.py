@@ -111,6 +111,11 @@ def normal(
     return stored(key, shape, lambda words: normal_quantile(words).astype(float), first, blank)
 
 
+def fused_normal(key: ArrayLike, shape: Sequence[int]) -> Array:
+    """The same distribution from `bits`: other values, and slower where there are many."""
+    return normal_quantile(bits(key, shape)).astype(float)
+
+
 def normal_quantile(words: Array) -> Array:
     """Map the top 24 bits of each word, read as a signed fraction, through the normal quantile."""
     signed = lax.bitcast_convert_type(words, np.int32) >> 8

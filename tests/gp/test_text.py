@@ -102,7 +102,7 @@ def test_a_very_deep_tree():
         ("", "column 1 .*found the end"),
         ("(add x)", "column 7 .*2 arguments of 'add'"),
         ("(add x y x)", r"column 10 .*'\)' after 2 arguments"),
-        ("(add x\r\n  (sine y))", "line 2, column 4 .*'sine'.*'sin'"),
+        ("(add x\r\n  (sine y))", "line 2, column 4 .*'sine'.*mean sin"),
         ("(add x y", "column 9 .*found the end"),
         ("(add x y))", r"column 10 .*expected the end"),
         ("(add sin x)", r"column 6 .*\(sin \.\.\.\)"),

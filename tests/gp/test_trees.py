@@ -147,13 +147,13 @@ def test_no_tree_passes_a_limit_in_1000_generations_that_reward_growth():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: gp.Trees(["add", "sine", gp.Variable("x")]), r"primitives\[1\].*'sine'.*'sin'"),
+        (lambda: gp.Trees(["add", "sine", gp.Variable("x")]), r"primitives\[1\].*'sine'.*mean sin"),
         (lambda: gp.Trees(["add"]), "no terminal"),
         (lambda: gp.Trees("add"), "must be a list"),
         (lambda: gp.Trees([lambda a: a, gp.Variable("x")]), r"primitives\[0\]"),
         (lambda: gp.Trees(["and", *BINARY]), "Boolean"),
         (lambda: gp.Trees([gp.Primitive("add", abs, 1), *BINARY]), "named 'add'"),
-        (lambda: gp.Trees(BINARY, 10**6), "at most 4096"),
+        (lambda: gp.Trees(BINARY, 10**6), "to 4,096"),
         (lambda: gp.Trees(BINARY, init=gp.Grow(4, 2)), "high must be at least 4"),
         (lambda: gp.Trees(BINARY, weights={"x9": 1}), "'x9'"),
         (lambda: gp.Constant(2, 1), "above"),

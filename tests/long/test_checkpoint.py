@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
@@ -13,6 +14,18 @@ from long.jobs import assert_same
 
 BOX = ex.Real(-5, 5, shape=3)
 SPHERE = ex.Problem(lambda x, c: ((x - c) ** 2).sum(), BOX, args=(np.ones(3, np.float32),))
+SPACES = {
+    "free": ex.Real(shape=3),
+    "half": ex.Real([0, -1], [np.inf, 1]),
+    "like": ex.Like({"w": np.ones(2, np.float32)}),
+    "whole": ex.Integer(0, 99, shape=2),
+    "bits": ex.Binary(40),
+    "choice": ex.Choice(7, shape=2),
+    "order": ex.Permutation(6),
+}
+MIXED = ex.Problem(
+    lambda x: sum(jnp.sin(leaf.cumsum()).sum() for leaf in jax.tree.leaves(x)), SPACES
+)
 FORMAT_1 = Path(__file__).parent / "format-1"
 
 
@@ -145,5 +158,20 @@ def test_files_of_format_1_open(path):
     path.parent.mkdir()
     for name, algorithm in (("cmaes", ex.CMAES()), ("default", ex.ScanCMAES())):
         shutil.copy(FORMAT_1 / f"checkpoint-{name}.npz", path)
-        resumed = solved(algorithm=algorithm, max_generations=12, checkpoint=path)
-        np.testing.assert_allclose(resumed.x, solved(SPHERE, algorithm, max_generations=12).x, 1e-3)
+        with np.load(path) as stored:
+            best = stored["[0]['run'].state.best_genome"][0]
+        kept = solved(algorithm=algorithm, max_generations=7, checkpoint=path)
+        np.testing.assert_array_equal(kept.x, best)
+        resumed = solved(algorithm=algorithm, max_generations=60, checkpoint=path)
+        assert resumed.f < 1e-4 < kept.f
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"), [("spaces", MIXED), ("trees", ex.problems.quartic(True, max_nodes=15))]
+)
+def test_checkpoints_of_format_1_know_their_objective_on_every_kind_of_space(path, name, problem):
+    """They were written by version 0.2.0, with 7 generations of the call below."""
+    path.parent.mkdir()
+    shutil.copy(FORMAT_1 / f"checkpoint-{name}.npz", path)
+    resumed = solved(problem, ex.RandomSearch(pop_size=4), max_generations=9, checkpoint=path)
+    assert resumed.evals == 36 and resumed.f == pytest.approx(float(problem(resumed.x)), 1e-4)

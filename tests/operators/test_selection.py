@@ -134,7 +134,7 @@ def test_sharing_divides_by_the_niche_count():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda: op.Roulette("linear")(0, F), "one of raw, standardised"),
+        (lambda: op.Roulette("linear")(0, F), "one of 'raw', 'standardised'"),
         (lambda: op.Tournament(0)(0, F), "size must be at least 1"),
         (lambda: op.Truncation(0)(0, F), "share must be"),
         (lambda: op.LinearRank(3)(0, F), r"pressure must be .* \[1, 2\]"),

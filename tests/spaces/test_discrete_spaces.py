@@ -91,7 +91,7 @@ def test_encoding_finds_the_nearest_valid_candidate():
         (lambda: ex.BitCoded(ex.Real(0), 8), "both bounds"),
         (lambda: ex.BitCoded(ex.Integer(0, 32), 5), "at least 6"),
         (lambda: ex.BitCoded(ex.Choice(3), 5), "a Real or an Integer"),
-        (lambda: ex.BitCoded(ex.Real(0, 1), 33), "at most 32"),
+        (lambda: ex.BitCoded(ex.Real(0, 1), 33), "from 1 to 32"),
         (lambda: ex.Integer(174, 200).check("x0", 151), "x0 must lie from 174 to 200.*151"),
         (lambda: ex.Binary(2).check("x0", [0, 2]), "from 0 to 1"),
         (lambda: ex.Binary(2).check("x0", [0, 1, 1]), r"shape \(3,\)"),

@@ -149,7 +149,7 @@ def test_integers_are_searched_as_plateaus():
         (ex.UMDA(pop_size=10, selected=11), ex.Binary(3), "selected=11 is more than"),
         (ex.BOA(replacement="crowding"), ex.Binary(3), "'restricted'"),
         (ex.BOA(window=3), ex.Binary(3), "needs replacement='restricted'"),
-        (ex.BOA(max_parents=0), ex.Binary(3), "max_parents must be at least 1"),
+        (ex.BOA(max_parents=0), ex.Binary(3), "max_parents must be from 1 to"),
         (ex.BOA(), ex.Binary(10**6), "GiB.*UMDA"),
         (ex.EMNA(pop_size=10), ex.Real(shape=10**6), "GiB.*GaussianUMDA"),
         (ex.CompactGA(selected=1), ex.Binary(3), "keeps no population"),
