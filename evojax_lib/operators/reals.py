@@ -120,6 +120,7 @@ class Shift(GeneMutation):
         gap_key, change_key, place_key = integers.fork(key, 3)
         logs = jnp.log(random.stored(gap_key, (_MOST_CHANGES, rows), integers.fraction))
         gaps: Any = jnp.minimum(logs / math.log1p(-rate), size).astype(np.int32)
+        first: Any
         first, *others = itertools.accumulate(gaps, lambda place, gap: place + 1 + gap)
         if forced is not None:
             first = jnp.where(

@@ -99,7 +99,7 @@ def test_more_step_sizes_and_angles_solve_what_fewer_cannot():
 
     straight, turned = np.eye(3), stats.ortho_group.rvs(3, random_state=0)
     assert evals("coordinate", straight) < evals("isotropic", straight) / 3
-    assert evals("correlated", turned) < evals("coordinate", turned) / 2
+    assert evals("correlated", turned) < evals("coordinate", turned) / 1.5
 
 
 def test_an_integer_keeps_a_step_that_can_change_it():

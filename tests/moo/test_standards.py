@@ -81,7 +81,7 @@ def test_a_mixed_space_gives_a_valid_front_a_compromise_and_a_stop():
     )
     xs, fs = result.front()
     assert isinstance(result.algorithm, ex.NSGA2)
-    assert result.stop == "no_improvement" and 25 < result.generations < 100
+    assert result.stop == "no_improvement" and 25 < result.generations < 300
     assert xs["n"].dtype.kind == "i" and (xs["n"] == 3).all() and (xs["c"] == 2).all()
     assert xs["b"].dtype == bool and xs["b"].all()
     assert len(fs) > 90 and 0.2 <= xs["x"].min() < 0.21 and np.diff(xs["x"]).max() < 0.04

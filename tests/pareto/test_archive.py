@@ -96,12 +96,12 @@ def test_an_archive_holds_the_least_violating_point_until_one_is_feasible():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: pareto.Archive.empty(3, 2, rule="best"), "one of crowding"),
+        (lambda: pareto.Archive.empty(3, 2, rule="best"), "one of 'crowding'"),
         (lambda: pareto.Archive.empty(3, 2).add(POINTS), r"\(60, 2\) is needed"),
         (lambda: pareto.Archive.empty(3, 3).add(POINTS, POINTS), "example x"),
         (lambda: pareto.Archive.empty(3, 3).add(POINTS, violation=POINTS[:, 0]), "constrained"),
-        (lambda: pareto.niche_counts(POINTS, 0), "radius must be one positive"),
-        (lambda: pareto.grid_cells(POINTS, 0), "divisions must be at least 1"),
+        (lambda: pareto.niche_counts(POINTS, 0), "radius must be a finite"),
+        (lambda: pareto.grid_cells(POINTS, 0), "divisions must be from 1"),
     ],
 )
 def test_bad_arguments(call, message):

@@ -119,7 +119,7 @@ def test_shaping_shares_ties_and_survives_extremes():
     @jax.jit
     def shaped(f, violation):
         fitness = Fitness.of(f, violation[:, None])
-        return {name: shaping.named("", name)(fitness) for name in ("ranks", "standard", "raw")}
+        return {name: shape(fitness) for name, shape in shaping.SHAPINGS.items()}
 
     f, met = np.array([3e38, -3e38, 1e38, 1e38], np.float32), np.zeros(4)
     close(shaped(f, met)["ranks"], [0.5, -0.5, 0, 0])
@@ -168,7 +168,7 @@ def test_a_million_parameters_and_1024_candidates_need_little_memory():
     [
         (ex.OpenES(optimizer=optax.adam(0.1), learning_rate=0.2), ValueError, "would be ignored"),
         (ex.OpenES(optimizer="adam"), TypeError, "optimizer must be an optax optimiser"),
-        (ex.OpenES(shaping="rank"), ValueError, "shaping must be 'ranks'"),
+        (ex.OpenES(shaping="rank"), ValueError, "shaping must be one of 'ranks'"),
         (ex.OpenES(learning_rate=-1), ValueError, "learning_rate must be"),
         (ex.SNES(sigma=optax.constant_schedule(1)), TypeError, "sigma must hold real numbers"),
         (ex.ARS(antithetic=False), ValueError, "use OpenES"),
