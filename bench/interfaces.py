@@ -2,7 +2,8 @@
 
 Each algorithm and size runs in a process of its own on a sphere, on two spheres if it needs several
 objectives, or on the size of a tree. A cell is the time of a generation of one run, with the first
-call's extra seconds in brackets. The last is a peer's or a sibling's time over that of `solve`.
+call's extra seconds in brackets. Peak memory is after the first cell and after all. The last cell
+is a peer's or a sibling's time over that of `solve`.
 """
 
 import argparse
@@ -96,6 +97,10 @@ def timed(*works: Callable[[], Any]) -> list[tuple[float, float]]:
     ]
 
 
+def times_as_fast(ratio: float) -> str:
+    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 1 else 2}f}x"
+
+
 def beside_peers(name: str, algorithm: Any, solve: Any, dim: int, generations: int) -> str:
     fn, space, objectives = task(algorithm, dim)
     rows = algorithm.init(0, space, objectives=objectives).rows
@@ -103,7 +108,8 @@ def beside_peers(name: str, algorithm: Any, solve: Any, dim: int, generations: i
     for peer, own_name in peers.PEERS[name].items():
         (theirs, _), (ours, _) = timed(peer(own_name, fn, dim, rows, generations), solve)
         ratios.append((theirs / ours, "pygmo" if peer is peers.single else peer.__name__))
-    return "{1} {0:.1f}x".format(*min(ratios))
+    ratio, name = min(ratios)
+    return f"{name} {times_as_fast(ratio)}"
 
 
 def measure(job: tuple[str, str], options: argparse.Namespace) -> tuple[list[str], float]:
@@ -111,13 +117,15 @@ def measure(job: tuple[str, str], options: argparse.Namespace) -> tuple[list[str
     name, size = job
     dim, pop_size, generations = SIZES[size]
     generations = _FEWER.get(job, generations)
-    algorithm, times = ex.ALGORITHMS[name](pop_size=pop_size), []
+    algorithm, times, peaks = ex.ALGORITHMS[name](pop_size=pop_size), [], []
     works = {dtype: interfaces(algorithm, dim, generations) for dtype in options.dtype}
     for dtype in options.dtype:
         with jax.enable_x64(dtype == "float64"):
-            times += [timed(works[dtype][interface])[0] for interface in options.only]
+            for interface in options.only:
+                times += timed(works[dtype][interface])
+                peaks.append(peak_memory() / 2**20)
     cells = [f"{duration(warm)} ({extra:.1f})" for warm, extra in times]
-    cells.append(f"{peak_memory() / 2**20:,.0f} MiB")
+    cells.append(f"{peaks[0]:,.0f} / {peaks[-1]:,.0f}")
     if name in peers.PEERS:
         solve = works[options.dtype[0]]["solve"]
         cells.append(beside_peers(name, algorithm, solve, dim, generations))
@@ -132,7 +140,7 @@ def main() -> None:
     parser.add_argument("--dtype", nargs="+", choices=DTYPES, default=DTYPES)
     options = parser.parse_args()
     columns = [f"{dtype} {interface}" for dtype in options.dtype for interface in options.only]
-    print(f"| algorithm | size | {' | '.join(columns)} | peak memory | beside |")
+    print(f"| algorithm | size | {' | '.join(columns)} | MiB | beside |")
     print("|---|---" + "|--:" * (len(columns) + 1) + "|---|")
     jobs, firsts = list(itertools.product(options.names, options.size)), {}
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
@@ -140,7 +148,7 @@ def main() -> None:
         for (name, size), (cells, first) in zip(jobs, results, strict=True):
             firsts[name, size], sibling = first, peers.SIBLINGS.get(name)
             if (sibling, size) in firsts:
-                cells.append(f"`{sibling}` {firsts[sibling, size] / first:.2g}x")
+                cells.append(f"`{sibling}` {times_as_fast(firsts[sibling, size] / first)}")
             print(f"| `{name}` | {size} | {' | '.join(cells)} |", flush=True)
 
 
