@@ -65,6 +65,6 @@ ROWS = [
             f"{d} features, 500 rows; unit: the fit; quality: BIC",
             {"ours": partial(ours_selector, d), "sklearn": partial(sklearn, d)},
         )
-        for d in (9, 60, 140)
+        for d in (9, 20, 60, 140)
     ),
 ]

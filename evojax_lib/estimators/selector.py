@@ -12,27 +12,24 @@ from jax import Array
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.feature_selection import SelectorMixin
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import check_cv, cross_val_score
+from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state, get_tags
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evojax_kernels import random, sorting, subsets
+from evojax_kernels import random, sorting
 from evojax_lib.algorithms import GA, Restart
 from evojax_lib.core import keys
 from evojax_lib.core.checks import one_of, to_int
-from evojax_lib.core.host import Host, host
+from evojax_lib.core.host import Host
 from evojax_lib.core.problem import Problem
+from evojax_lib.estimators.criteria import CrossValidation, Linear
 from evojax_lib.run.solve import solve
 from evojax_lib.spaces import Binary
 
-MAX_LINEAR_FEATURES = 5000
 _CRITERIA = ("auto", "adjusted_r2", "aic", "bic", "cv")
-# A fit that leaves less than this share of the variance is exact: the rest is rounding.
-_EXACT = 1e-12
-# Cross-validation scores that agree to this many digits are equal.
-_DIGITS = 10
 _BATCH = 1024
+# Up to here, least squares on all subsets together is quicker than a search.
+_FEW_FEATURES = 20
 
 
 class FeatureSelector(SelectorMixin, BaseEstimator):
@@ -40,14 +37,14 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
 
     Args:
         estimator: The model that a subset is for. None stands for `LinearRegression()`.
-        criterion: "adjusted_r2", "aic" or "bic", which are for linear regression and are computed
-            on the device, or "cv". "auto" is "bic" for linear regression, unless `cv` or `scoring`
-            is given, and otherwise "cv".
+        criterion: "adjusted_r2", "aic" or "bic", which are for linear regression, or "cv". "auto"
+            is "bic" for linear regression, unless `cv` or `scoring` is given, and otherwise "cv".
         cv, scoring: As in `cross_val_score`. Every subset sees the same folds.
         max_features: The largest subset. By default there is no limit, except that a linear
             criterion takes at most half as many features as rows if all would fit exactly.
-        max_evals: The subsets to try: by default 3,000 a feature up to 200,000, or with "cv" 50 a
-            feature up to 2,000. If that covers all of them, each is tried once.
+        max_evals: The subsets to try: by default all of up to 20 features, and else 3,000 a feature
+            up to 200,000; with "cv", 50 a feature up to 2,000. If that covers all, each is tried
+            once.
         algorithm: Any that searches a `Binary` space. By default a `GA` with restarts.
         n_jobs: Subsets to cross-validate at a time.
         random_state: Seeds the search.
@@ -95,14 +92,14 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
             multi_output=not linear,
         )
         rows, d = X.shape
-        scorer: _Linear | _CrossValidation
+        scorer: Linear | CrossValidation
         if linear:
-            scorer = _Linear(criterion, X, y, self._model.fit_intercept)
+            scorer = Linear(criterion, X, y, self._model.fit_intercept)
             most = scorer.most if self.max_features or d <= scorer.most else rows // 2
-            budget = min(3000 * d, 200_000)
+            budget = 2**d if d <= _FEW_FEATURES and not self.algorithm else min(3000 * d, 200_000)
         else:
             folds = check_cv(self.cv, y, classifier=is_classifier(self._model)).split(X, y, groups)
-            scorer = _CrossValidation(self._model, X, y, list(folds), self.scoring, self.n_jobs)
+            scorer = CrossValidation(self._model, X, y, list(folds), self.scoring, self.n_jobs)
             most, budget = d, min(50 * d, 2000)
         if self.max_features is not None:
             most = min(most, to_int("FeatureSelector: max_features", self.max_features, 1))
@@ -122,11 +119,11 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
     def _search(self, scorer: Any, d: int, most: int, budget: int) -> tuple[np.ndarray, float, int]:
         """The best mask of 1 to `most` features, its loss, and how many were tried."""
         seed = int(check_random_state(self.random_state).randint(2**31))
-        if (
-            self.algorithm is None
-            and sum(math.comb(d, k + 1) for k in range(min(most, 64))) <= budget
-        ):
-            return _try_all(scorer, d, most)
+        count = sum(math.comb(d, k + 1) for k in range(min(most, 64)))
+        if self.algorithm is None and count <= budget:
+            together = isinstance(scorer, Linear) and d <= _FEW_FEATURES
+            mask, loss = scorer.best(most) if together else _try_all(scorer, d, most)
+            return mask, loss, count
         problem = Problem(
             scorer.losses,
             Binary(d),
@@ -180,96 +177,10 @@ class FeatureSelector(SelectorMixin, BaseEstimator):
         return tags
 
 
-class _Linear:
-    """Least squares, from the inner products of the columns. Lower losses are better."""
-
-    pop_size = 64
-
-    def __init__(self, criterion: str, X: np.ndarray, y: np.ndarray, intercept: bool) -> None:
-        if X.shape[1] > MAX_LINEAR_FEATURES:
-            raise ValueError(
-                f"FeatureSelector: criterion={criterion!r} takes at most {MAX_LINEAR_FEATURES:,} "
-                f"features, not {X.shape[1]:,}. Screen them first, as with SelectKBest."
-            )
-        try:
-            target = y.astype(np.float64)
-        except ValueError:
-            raise ValueError(
-                f"FeatureSelector: linear regression needs numbers in y, not {y[0]!r}. "
-                "For classes, give a classifier as the estimator."
-            ) from None
-        columns, log_total = _unit_columns(np.column_stack([X, target]), intercept)
-        self.criterion, self.rows, self.intercept = criterion, len(X), int(intercept)
-        self.most = self.rows - self.intercept - 1
-        self.log_variance = log_total - math.log(self.rows)
-        self.losses = _linear_losses
-        self.args = (columns.T @ columns, np.asarray(self._penalties(X.shape[1])))
-
-    def _penalties(self, d: int) -> np.ndarray:
-        """For each size of subset, what it adds to the logarithm of the unexplained share."""
-        n, terms = self.rows, np.arange(d + 1) + self.intercept
-        if self.criterion == "adjusted_r2":
-            penalties = np.log((n - self.intercept) / np.maximum(n - terms, 1))
-        else:
-            penalties = terms * (2 if self.criterion == "aic" else math.log(n)) / n
-        return np.append(np.inf, penalties[1:])
-
-    def score(self, mask: np.ndarray, loss: float) -> float:
-        if self.criterion == "adjusted_r2":
-            return -math.expm1(loss)
-        return self.rows * (loss + self.log_variance + math.log(2 * math.pi) + 1)
-
-
-def _unit_columns(columns: np.ndarray, centre: bool) -> tuple[np.ndarray, float]:
-    """Columns scaled in place to length 1 or 0, and the log of the last one's squared length."""
-    peaks = np.maximum(columns.max(0), -columns.min(0))
-    scales = np.ldexp(1.0, np.frexp(peaks)[1] - 1)
-    columns /= scales
-    if centre:
-        # The first row goes first, so that a constant column becomes exactly 0.
-        columns -= columns[0].copy()
-        columns -= columns.mean(0)
-    lengths = np.sqrt(np.einsum("ij,ij->j", columns, columns))
-    columns /= np.where(lengths > 0, lengths, 1)
-    return columns, 2 * (math.log(lengths[-1]) + math.log(scales[-1])) if lengths[-1] else -math.inf
-
-
-@jax.jit
-def _linear_losses(masks: Array, gram: Array, penalties: Array) -> Array:
-    return jnp.log(jnp.maximum(subsets.unexplained(gram, masks), _EXACT)) + penalties[masks.sum(1)]
-
-
-class _CrossValidation:
-    """Mean scores over fixed folds, each worked out once. Lower losses are better."""
-
-    pop_size = 24
-    args = ()
-
-    def __init__(self, model: Any, X: Any, y: Any, folds: Any, scoring: Any, n_jobs: Any) -> None:
-        self.X, self.n_jobs = X, n_jobs
-        self.validate = functools.partial(
-            cross_val_score, model, y=y, cv=folds, scoring=scoring, error_score="raise"
-        )
-        self.scores = {bytes(X.shape[1]): -math.inf}
-        self.losses = host(self._losses, batched=True)
-
-    def _losses(self, masks: np.ndarray) -> np.ndarray:
-        new = {mask.tobytes(): mask for mask in masks if mask.tobytes() not in self.scores}
-        jobs = (delayed(self.validate)(self.X[:, mask]) for mask in new.values())
-        self.scores.update(zip(new, map(np.mean, Parallel(self.n_jobs)(jobs)), strict=True))
-        scores = np.array([float(f"{self.score(mask):.{_DIGITS}g}") for mask in masks])
-        # A subset's size counts for less than the last digit of its score.
-        unit = np.clip(abs(scores), 1e-280, 1e300) * 0.1 ** (_DIGITS + 1)
-        return unit * masks.mean(1) - scores
-
-    def score(self, mask: np.ndarray, loss: float | None = None) -> float:
-        return float(self.scores[mask.tobytes()])
-
-
-def _try_all(scorer: Any, d: int, most: int) -> tuple[np.ndarray, float, int]:
+def _try_all(scorer: Any, d: int, most: int) -> tuple[np.ndarray, float]:
     everything = itertools.chain(*(itertools.combinations(range(d), k + 1) for k in range(most)))
     evaluate = scorer.losses.fn if isinstance(scorer.losses, Host) else scorer.losses
-    best, least, evals = np.zeros(d, bool), math.inf, 0
+    best, least = np.zeros(d, bool), math.inf
     while batch := list(itertools.islice(everything, _BATCH)):
         masks = np.zeros((_BATCH, d), bool)
         rows = np.repeat(np.arange(len(batch)), list(map(len, batch)))
@@ -278,8 +189,7 @@ def _try_all(scorer: Any, d: int, most: int) -> tuple[np.ndarray, float, int]:
         row = losses.argsort(kind="stable")[0]
         if losses[row] < least:
             best, least = masks[row].copy(), float(losses[row])
-        evals += len(batch)
-    return best, least, evals
+    return best, least
 
 
 def _trimmed(masks: Array, key: Array, *args: Any, most: int) -> tuple[Array, int]:

@@ -31,6 +31,23 @@ def unexplained(gram: Array, masks: Array) -> Array:
     return lax.switch((sizes.max() > np.array(widths)).sum(), branches, gram, columns, sizes)
 
 
+def unexplained_by_each(gram: np.ndarray) -> np.ndarray:
+    """`unexplained` for all subsets, in NumPy: bit `k` of a place says if it has column `k`.
+
+    Subsets that agree on the first columns share their elimination, so each costs a few operations.
+    """
+    rest = gram[..., None]
+    while len(rest) > 1:
+        pivot, column, without = (
+            rest[0, 0] + _RIDGE * np.finfo(gram.dtype).eps,
+            rest[1:, 0],
+            rest[1:, 1:],
+        )
+        taken = without - column[:, None] * (column / np.where(pivot > 0, pivot, np.nan))
+        rest = np.concatenate([without, taken], -1)
+    return rest[0, 0]
+
+
 def _at_width(width: int, gram: Array, columns: Array, sizes: Array) -> Array:
     """The last pivot of a Cholesky factor is what the earlier columns leave of the last one."""
     places = np.arange(width + 1)

@@ -67,6 +67,24 @@ def test_the_kernel_equals_least_squares_at_every_width(x64, quick_compile):
         np.testing.assert_allclose(kernel(columns.T @ columns, masks), expected, rtol=1e-8)
 
 
+def test_all_subsets_together_equal_least_squares_on_each():
+    X, y = correlated(1, 30, 7)
+    X[:, 1], X[:, 3] = X[:, 0], 0.6 * X[:, 0] + X[:, 2]
+    columns = np.c_[X, y] / np.linalg.norm(np.c_[X, y], axis=0)
+    expected = [residual(X[:, mask[::-1]], y) / (y @ y) for mask in all_masks(7)]
+    shares = subsets.unexplained_by_each(columns.T @ columns)
+    np.testing.assert_allclose(shares, [1, *expected], rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("d", "most", "count"), [(20, None, 2**20 - 1), (20, 2, 210), (23, 2, 276)]
+)
+def test_every_subset_within_the_limit_is_tried(d, most, count):
+    X, _ = correlated(5, 50, d)
+    selector = FeatureSelector(max_features=most)
+    assert chosen(selector, X, X[:, 3] - X[:, -1]) == [3, d - 1] and selector.n_evals_ == count
+
+
 @pytest.mark.parametrize("criterion", ["adjusted_r2", "aic", "bic", "cv"])
 def test_the_smaller_of_equal_subsets_wins(criterion):
     X, _ = correlated(2, 30, 5)
