@@ -140,3 +140,21 @@ def cem(rng: Any, xs: np.ndarray, n: int, memory: dict) -> np.ndarray:
     memory["std"] = 0.3 * std + 0.7 * np.sqrt(((xs - mean) ** 2).mean(0))
     memory["mean"] = 0.3 * mean + 0.7 * xs.mean(0)
     return memory["mean"] + memory["std"] * rng.standard_normal((n, xs.shape[1]))
+
+
+def amalgam(rng: Any, xs: np.ndarray, n: int, memory: dict) -> np.ndarray:
+    """The last best must be kept among the candidates: those before it have set a record."""
+    mean, scale, stretch = xs.mean(0), memory.get("scale", 1.0), memory.get("stretch", 0)
+    if memory:
+        records = xs[np.cumsum((xs == memory["best"]).all(1)) == 0]
+        if len(records):
+            offset = np.linalg.solve(memory["factor"], records.mean(0) - memory["mean"])
+            scale, stretch = max(scale, 1) / (0.9 if abs(offset).max() > 1 else 1), 0
+        else:
+            stretch += scale <= 1
+            scale = max(0.9 * scale, stretch < 25 + len(mean))
+    factor = np.linalg.cholesky(scale * np.cov(xs.T, bias=True))
+    new = mean + rng.standard_normal((n, len(mean))) @ factor.T
+    new[: len(xs) // 2] += 2 * scale * (mean - memory.get("mean", mean))
+    memory.update(mean=mean, scale=scale, stretch=stretch, factor=factor, best=xs[0])
+    return new

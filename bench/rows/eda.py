@@ -132,6 +132,7 @@ ROWS = [
     row("HistogramUMDA", REALS, numpy=partial(numpy, eda_numpy.histogram, 0.5, True)),
     row("MixtureUMDA", REALS, numpy=partial(numpy, eda_numpy.mixture, 0.3, False)),
     row("CEM", REALS, numpy=partial(numpy, eda_numpy.cem, 0.1, False)),
+    row("AMaLGaM", REALS, numpy=partial(numpy, eda_numpy.amalgam, 0.35, True)),
     row("UMDA", LARGE, "/5000"),
     row("BOA", LARGE, "/5000"),
 ]
