@@ -116,18 +116,15 @@ class Algorithm(Struct):
 
         With several objectives it is the compromise that the algorithm describes.
         """
-        genome, fitness = self._best(state)
-        return state.task.space.decode(genome), fitness.told
+        return _best(self, _a_state(state))
 
     def recommend(self, state: State) -> PyTree:
         """The best guess: the mean of an evolution strategy, otherwise the best evaluated."""
-        genome = self._recommend(state.search, state.task)
-        return state.task.space.decode(self._best(state)[0] if genome is None else genome)
+        return _recommend(self, _a_state(state))
 
     def front(self, state: State) -> tuple[PyTree, Array, Array]:
         """Candidates, their values `(n, objectives)`, and a mask of the feasible non-dominated."""
-        genomes, fitness, mask = self._front(state)
-        return jax.vmap(state.task.space.decode)(genomes), fitness.vectors, mask
+        return _front(self, _a_state(state))
 
     @remembered
     def checked_for(self, space: Space, objectives: int) -> Algorithm:
@@ -364,3 +361,21 @@ def _tell(algorithm: Algorithm, state: State, f: Array, constraints: Any, xs: Py
         state = adopt(algorithm, state, xs)
     state = absorb(algorithm, state, counted(state, fitness_of(f, constraints)))
     return state.replace(task=None, key=None, asked=idle)
+
+
+@jax.jit
+def _best(algorithm: Algorithm, state: State) -> tuple[PyTree, Array]:
+    genome, fitness = algorithm._best(state)
+    return state.task.space.decode(genome), fitness.told
+
+
+@jax.jit
+def _recommend(algorithm: Algorithm, state: State) -> PyTree:
+    genome = algorithm._recommend(state.search, state.task)
+    return state.task.space.decode(algorithm._best(state)[0] if genome is None else genome)
+
+
+@jax.jit
+def _front(algorithm: Algorithm, state: State) -> tuple[PyTree, Array, Array]:
+    genomes, fitness, mask = algorithm._front(state)
+    return jax.vmap(state.task.space.decode)(genomes), fitness.vectors, mask

@@ -8,10 +8,12 @@ numbers: as easy as 1, 2, 3" (2011). The words are the same on every device.
 A key is the raw data of a JAX threefry key: two `uint32` words.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -29,9 +31,10 @@ _NUMERATOR = (1.25332153, 0.294322455, 0.0365363365, 0.00260383828)
 _DENOMINATOR = (1.0, 0.0533677892, 0.0132815250, 0.000134635816)
 
 
-def threefry(key: ArrayLike, first: Array, second: Array, rounds: int = 13) -> tuple[Array, Array]:
+# Half of a program's operations are here. Under `jit` they are traced once for each shape.
+@functools.partial(jax.jit, static_argnames="rounds")
+def threefry(key: Any, first: Array, second: Array, rounds: int = 13) -> tuple[Array, Array]:
     """Encrypt the counters `(first, second)`, elementwise."""
-    key = jnp.asarray(key)
     schedule = (key[0], key[1], key[0] ^ key[1] ^ _PARITY)
     a, b = first + schedule[0], second + schedule[1]
     for i in range(rounds):
@@ -116,6 +119,7 @@ def fused_normal(key: ArrayLike, shape: Sequence[int]) -> Array:
     return normal_quantile(bits(key, shape)).astype(float)
 
 
+@jax.jit
 def normal_quantile(words: Array) -> Array:
     """Map the top 24 bits of each word, read as a signed fraction, through the normal quantile."""
     signed = lax.bitcast_convert_type(words, np.int32) >> 8
