@@ -42,27 +42,9 @@ def by_volume(points: Array, top: Array, alive: Array, removals: Array) -> Array
 
 
 @jax.jit
-def by_epsilon(points: Array, kappa: Array, alive: Array, removals: Array) -> Array:
-    """A point is worth minus its `epsilon_loss`."""
-    factors = epsilon_factors(points, kappa)
-    return _thin(lambda *args: -epsilon_loss(*args), factors, alive, removals)
-
-
-@jax.jit
 def by_distance(points: Array, alive: Array, removals: Array) -> Array:
     """A point is worth its sorted distances to the others, compared in lexicographic order."""
     return _thin(_nearest, points.T, alive, removals, _most_crowded)
-
-
-def epsilon_factors(points: Array, kappa: Array) -> tuple[Array, Array]:
-    """For points within [0, 1], the exponentials from which `epsilon_loss` is multiplied out."""
-    return jnp.exp(-points.T / kappa), jnp.exp(points.T / kappa)
-
-
-def epsilon_loss(factors: tuple[Array, Array], i: Array, alive: Array) -> Array:
-    """The sum over other points `j` of `exp(-max(points[j] - points[i]) / kappa)`."""
-    products = (theirs * read(mine, i) for theirs, mine in zip(*factors, strict=True))
-    return jnp.where(_others(alive, i), functools.reduce(jnp.minimum, products), 0).sum()
 
 
 def _thin(worth: Callable, data: Any, alive: Array, removals: Array, choose: Any = None) -> Array:

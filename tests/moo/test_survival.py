@@ -5,7 +5,7 @@ import moocore
 import numpy as np
 import pytest
 
-from evojax_kernels import order, thinning
+from evojax_kernels import epsilon, order, thinning
 from evojax_lib.algorithms.moo import nsga3, spea2
 from evojax_lib.algorithms.moo.cut import Cut
 from pareto import brute
@@ -56,14 +56,16 @@ def test_the_most_crowded_goes_each_time():
     np.testing.assert_array_equal(thinning.by_crowding(points, ALL, REMOVALS), expected)
 
 
-def test_the_greatest_epsilon_loss_goes_each_time():
+@pytest.mark.parametrize("kappa", [0.0125, 0.05, 1])
+@pytest.mark.parametrize("copies", [1, 10])
+def test_the_greatest_epsilon_loss_goes_each_time(kappa, copies):
     def fitness(points):
-        terms = np.exp(-(points[:, None] - points).max(-1) / 0.05)
+        terms = np.exp(-(points[:, None] - points).max(-1).astype(float) / kappa)
         return -(terms * (1 - np.eye(len(points)))).sum(0)
 
-    points = np.random.default_rng(0).random((50, 3), np.float32)
-    left = thinning.by_epsilon(points, np.float32(0.05), ALL, REMOVALS)
-    np.testing.assert_array_equal(left, brute.thinned(points, REMOVALS, fitness))
+    points = np.random.default_rng(0).random((50 // copies, 3), np.float32).repeat(copies, 0)
+    left = np.asarray(epsilon.thin(points, np.float32(kappa), ALL, REMOVALS))
+    np.testing.assert_array_equal(points[left], points[brute.thinned(points, REMOVALS, fitness)])
 
 
 def test_nsga3_fills_the_emptiest_directions_first():

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_kernels import native, pairs, thinning
+from evojax_kernels import epsilon
 from evojax_lib.algorithms.moo.base import Breeding, Pool, Population, score
 from evojax_lib.algorithms.moo.cut import Cut
 from evojax_lib.core.algorithm import register
@@ -35,12 +35,7 @@ class IBEA(Breeding):
         excess = fitness.failed.astype(np.int32) if fitness.excess is None else fitness.excess
         cut = Cut.of(excess, len(children))
         points = jnp.clip(normalized(fitness.vectors, cut.safe | cut.contested), 0, 1)
-        kept = cut.rows(thinning.by_epsilon(points, self.kappa, cut.contested, cut.surplus))
+        kept = cut.rows(epsilon.thin(points, self.kappa, cut.contested, cut.surplus))
         pool = pool[kept]
-        loss = pairs.each(
-            lambda i, shared: thinning.epsilon_loss(shared[0], i, shared[1]),
-            native.places(len(kept)),
-            (thinning.epsilon_factors(points[kept], self.kappa), pool.fitness.feasible),  # type: ignore[arg-type]
-            len(kept),
-        )
+        loss = epsilon.losses(points[kept], self.kappa, pool.fitness.feasible)
         return search.replace(pool=pool, merit=score(loss, pool.fitness))
