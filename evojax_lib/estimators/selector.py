@@ -195,4 +195,4 @@ def _try_all(scorer: Any, d: int, most: int) -> tuple[np.ndarray, float]:
 def _trimmed(masks: Array, key: Array, *args: Any, most: int) -> tuple[Array, int]:
     """Drop features at random from each subset until it has at most `most`."""
     lots = (random.bits(keys.to_words(key), masks.shape) >> 16).astype(np.int32)
-    return masks & (sorting.inverse(sorting.argsort(jnp.where(masks, lots, 2**16), 17)) < most), 0
+    return masks & (sorting.inverse(sorting.argsort(jnp.where(masks, lots, 2**16))) < most), 0

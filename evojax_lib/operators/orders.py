@@ -97,7 +97,7 @@ class Move(OnOrders, WholeMutation):
         place_key, own_key = integers.fork(key)
         places = jnp.arange(space.n, dtype=np.int32)
         sources = self._sources(own_key, places, *_two_places(place_key, *genomes.shape))
-        return sorting.pick(genomes, sources)
+        return sorting.pick(genomes, lax.optimization_barrier(sources))
 
 
 def _between(places: Array, i: Array, j: Array) -> Array:
@@ -143,7 +143,7 @@ class Rearrange(Move):
     """
 
     def _sources(self, key: Array, places: Array, i: Array, j: Array) -> Array:
-        kind = lax.optimization_barrier(integers.below(key, i.shape, 3))
+        kind = integers.below(key, i.shape, 3)
         swap, insertion, inversion = (
             move._sources(key, places, i, j) for move in (Swap(), Insertion(), Inversion())
         )

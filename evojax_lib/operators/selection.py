@@ -35,20 +35,18 @@ def tournament(key: Array, score: Array, n: int, size: int = 2, balanced: bool =
         return jnp.where(wins, entrant, leader), None
 
     if balanced and n >= rows:
-        entrants = _dealt(key, size, -(-n // rows) * rows)[:, :n] % rows
+        entrants = lax.optimization_barrier(_dealt(key, size, -(-n // rows) * rows)[:, :n] % rows)
     else:
         entrants = integers.below(key, (size, n), rows)
-    # Without the barrier, XLA draws the entrants again for each use.
-    entrants = lax.optimization_barrier(entrants)
     return lax.scan(meet, entrants[0], entrants[1:], unroll=8)[0]
 
 
 def _dealt(key: Array, hands: int, n: int) -> Array:
     """A shuffle of `0..n-1`, cut at a random place for each hand."""
     order_key, cut_key = integers.fork(key)
-    # Few enough random bits that a small population is sorted in one pass, and that ties are rare.
+    # Few enough random bits that the sort takes few passes, and enough that ties are rare.
     key_bits = min((n - 1).bit_length() + 10, 32)
-    deck = sorting.argsort(random.bits(order_key, (n,)) >> (32 - key_bits), key_bits)
+    deck = sorting.argsort(random.bits(order_key, (n,)) >> (32 - key_bits))
     return sorting.pick(deck[None], (integers.below(cut_key, (hands, 1), n) + np.arange(n)) % n)
 
 
@@ -56,7 +54,7 @@ def spin(weights: Array, words: Array) -> Array:
     """The rows at which `uint32` pointers stop on a wheel with slots in proportion to `weights`."""
     # Integer sums are exact, so a slot of no width is never hit.
     edges = jnp.cumsum((weights * (2**30 / weights.sum())).astype(np.int32), dtype=np.int32)
-    return jnp.searchsorted(edges, integers.scale(words, edges[-1]), "right").astype(np.int32)
+    return sorting.bins(edges, integers.scale(words, edges[-1]))
 
 
 def universal(key: Array, weights: Array, n: int) -> Array:

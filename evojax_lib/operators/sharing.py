@@ -5,9 +5,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
-from evojax_kernels import bitstrings, order, pairs
+from evojax_kernels import order, pairs
 from evojax_lib.core.arrays import PyTree
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import Product, Space
@@ -28,15 +28,17 @@ def distance(space: Space, a: PyTree, b: PyTree) -> Array:
     other spaces it is the share of positions that differ.
     """
     if is_vector(space):
-        gaps = (space.to_vector(a) - space.to_vector(b)) / box_of(space).scale
-        return jnp.sqrt((gaps * gaps).mean())
-    differs = jax.tree.leaves(jax.tree.map(lambda x, y: (x != y).reshape(-1), a, b))
-    return jnp.concatenate(differs).mean(dtype=float)
+        weights = jnp.broadcast_to(1 / box_of(space).scale, space.size)
+        vectors = space.to_vector(a), space.to_vector(b), weights
+        return jnp.sqrt(pairs.total(lambda x, y, w: ((x - y) * w) ** 2, *vectors) / space.size)
+    leaves = [(x.ravel(), y.ravel()) for x, y in zip(*map(jax.tree.leaves, (a, b)), strict=True)]
+    differing = jnp.stack([pairs.total(jnp.not_equal, *pair) for pair in leaves]).sum()
+    return differing / sum(len(x) for x, _ in leaves)
 
 
 @distance.register
 def _hamming(space: Binary, a: Array, b: Array) -> Array:
-    return bitstrings.count(a ^ b).astype(float) / space.n
+    return pairs.total(lambda x, y: lax.population_count(x ^ y), a, b) / space.n
 
 
 @distance.register

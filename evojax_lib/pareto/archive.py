@@ -135,7 +135,7 @@ class Archive(Struct):
             else:
                 surplus = jnp.maximum(alive.sum(dtype=np.int32) - len(self), 0)
                 alive = _THINNERS[self.rule](normalized(both.vectors, alive), alive, surplus)  # type: ignore[operator]
-                rows = sorting.argsort((~alive).astype(np.int32), 1)
+                rows = sorting.argsort((~alive).astype(np.int32))
             rows = rows[: len(self)]
             return self.holding(take(xs, rows), both[rows], alive[rows])
 

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import random, sorting
 from evojax_kernels.pairs import by_rows
@@ -72,7 +72,8 @@ def by_density(key: Array, cells: Array, alive: Array, newcomers: int) -> Array:
     n, bits = len(cells), len(cells).bit_length()
     rows = jnp.arange(n, dtype=np.uint32)
     luck = (rows < newcomers).astype(np.uint32) << 31 | random.bits(key, (n,)) >> 1 + bits << bits
-    luck |= rows
+    # Without the barrier, XLA draws the luck again for every pair.
+    luck = lax.optimization_barrier(luck | rows)
     depth = by_rows(lambda own: occupancy(own[0], cells, alive & (luck < own[1])), (cells, luck), n)
     turns = jnp.where(alive, depth, n) << 10 | (luck >> 22).astype(np.int32)
-    return sorting.argsort(turns, bits + 10)
+    return sorting.argsort(turns)

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels.pairs import by_rows, squared_distances
 from evojax_lib.core.checks import to_number
@@ -30,7 +30,12 @@ def niche_counts(fs: Any, radius: Any = None, *, power: Any = 1) -> Array:
 
 def share(distances: Array, radius: Any, power: Any = 1) -> Array:
     """The sharing function: 1 at distance 0, and 0 from `radius` on."""
-    return jnp.maximum(1 - (distances / radius) ** power, 0)
+    ratios = distances / radius
+    if isinstance(power, int):
+        return jnp.maximum(1 - ratios**power, 0)
+    # XLA vectorises exp and log, but not a power that is data.
+    raised = lax.cond(power == 1, lambda r: r, lambda r: jnp.exp(power * jnp.log(r)), ratios)
+    return jnp.maximum(1 - raised, 0)
 
 
 def covering_radius(n: int, objectives: int) -> float:

@@ -36,7 +36,7 @@ class Permutation(Space):
     def encode(self, x: Array) -> Array:
         """The ranks of the values, which leaves a permutation as it is."""
         values = jnp.clip(nearest_int(x), 0, self.n - 1)
-        return sorting.inverse(sorting.argsort(values, (self.n - 1).bit_length()))
+        return sorting.inverse(sorting.argsort(values))
 
     def check(self, name: str, x: Any, batch: tuple[int, ...] = (), within: bool = True) -> Any:
         array = whole_array(name, x, (*batch, self.n), 0, self.n - 1)

@@ -25,14 +25,16 @@ def scale(words: Array, n: ArrayLike) -> Array:
 
 def below(key: ArrayLike, shape: Sequence[int], n: ArrayLike) -> Array:
     """Integers in `0..n-1`, each with a probability within `2^-32` of `1 / n`."""
-    return scale(random.bits(key, shape), n)
+    # Fused into a gather, the draw would be repeated for each element, and not vectorised.
+    return lax.optimization_barrier(scale(random.bits(key, shape), n))
 
 
 def coins(key: ArrayLike, shape: Sequence[int], probability: ArrayLike) -> Array:
     """Booleans, each true with `probability`."""
     threshold = jnp.round(jnp.asarray(probability, np.float32) * 2.0**30).astype(np.uint32)
-    draw = random.stored if math.prod(shape[1:]) > 1 else random.bits
-    return draw(key, shape) >> 2 < threshold
+    if math.prod(shape[1:]) > 1:
+        return random.stored(key, shape) >> 2 < threshold
+    return lax.optimization_barrier(random.bits(key, shape) >> 2 < threshold)
 
 
 def fraction(words: Array) -> Array:

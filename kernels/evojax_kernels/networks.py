@@ -191,4 +191,4 @@ def ancestral_order(parents: Array) -> Array:
         depth = native.loop(0, size.bit_length(), double, start)[0]
     else:
         depth = _settled(deepen, jnp.zeros(size, np.int32))
-    return sorting.argsort(depth, size.bit_length())
+    return sorting.argsort(depth)

@@ -60,6 +60,24 @@ def squared_distances(point: Array, columns: Array) -> Array:
     return total
 
 
+def total(term: Callable[..., Array], *vectors: Array) -> Array:
+    """The sum of the elementwise `term(*vectors)`, as a float.
+
+    On a CPU the terms are added in turn. Under `vmap`, vectors then run across the pairs, and no
+    array holds every term of them all.
+    """
+
+    def in_turn(*vectors: Array) -> Array:
+        def add(amount: Array, own: tuple[Array, ...]) -> tuple[Array, None]:
+            return amount + term(*own).astype(float), None
+
+        return lax.scan(add, jnp.zeros((), float), vectors, unroll=8)[0]
+
+    return lax.platform_dependent(
+        *vectors, cpu=in_turn, default=lambda *vectors: term(*vectors).sum(dtype=float)
+    )
+
+
 def distance_keys(point: Array, columns: Array) -> Array:
     """`squared_distances` as integers of the same order."""
     squares = squared_distances(point, columns)

@@ -17,11 +17,20 @@ def wrap(places: Array, n: int) -> Array:
     return jnp.where(places >= n, places - n, places)
 
 
+def _running_counts(marks: Array) -> Array:
+    """`cumsum` along the last axis, by doubling: XLA's own is several times slower on a CPU."""
+    counts = lax.optimization_barrier(marks.astype(np.int32))
+    for step in (2**k for k in range((marks.shape[-1] - 1).bit_length())):
+        earlier = jnp.pad(counts[..., :-step], [(0, 0)] * (marks.ndim - 1) + [(step, 0)])
+        counts = lax.optimization_barrier(counts + earlier)
+    return counts
+
+
 def fill(first: Array, second: Array, start: ArrayLike, stop: ArrayLike) -> Array:
     """`first` in the segment; from its end on, wrapping round, the rest in `second`'s order."""
     home = pick(inverse(first), second)
     moves = (home < start) | (home >= stop)
-    after = wrap(jnp.cumsum(moves, -1, np.int32) + stop - 1, first.shape[-1])
+    after = wrap(_running_counts(moves) + stop - 1, first.shape[-1])
     places = jnp.where(moves, after, home)
     return jnp.put_along_axis(first, places, second, -1, inplace=False, mode="promise_in_bounds")
 
@@ -47,7 +56,7 @@ def alternate_cycles(first: Array, second: Array) -> Array:
     start = places, pick(inverse(first), second)
     lowest = lax.fori_loop(0, first.shape[-1].bit_length(), double, start)[0]
     # A place on which the parents agree is not counted: it would upset the turns.
-    number = pick(jnp.cumsum((lowest == places) & (first != second), -1, np.int32), lowest)
+    number = pick(_running_counts((lowest == places) & (first != second)), lowest)
     return jnp.where(number & 1 == 1, first, second)
 
 

@@ -1,5 +1,6 @@
-"""Sorting indices by integer keys, with sorts of one operand: on CPU the only fast kind."""
+"""Sorting and searching by integer keys."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -8,49 +9,19 @@ from evojax_kernels import random
 from evojax_kernels.lexsort import lexsort
 from evojax_kernels.native import gather
 
-# Beyond this, so few bits are left beside the index that the passes outweigh the gain.
-_LONGEST = 2**22
 # A network sorts columns faster up to this length, if there are enough to fill its vectors.
 _NETWORK, _FEWEST_LANES = 4096, 16
 # XLA does not vectorise a gather of narrower rows.
 _LANES = 40
 # Up to this many of the least keys are found faster one by one than by a sort.
 _FEW = 4
+# Up to this many edges, comparing with them all is faster than a binary search.
+_FEW_EDGES = 128
 
 
-def argsort(keys: Array, key_bits: int | None = None) -> Array:
-    """The stable order of integer `keys` along the last axis, as `int32`.
-
-    Args:
-        key_bits: Promises that the keys lie in `0..2^key_bits-1`, which can save passes.
-    """
-    if keys.ndim == 1:
-        return lexsort(keys[None])
-    if keys.shape[-1] > _LONGEST:
-        return _by_pairs(keys)
-    return lax.platform_dependent(keys, cpu=lambda k: _by_digits(k, key_bits), default=_by_pairs)
-
-
-def _by_pairs(keys: Array) -> Array:
-    return lax.sort_key_val(keys, lax.broadcasted_iota(np.int32, keys.shape, keys.ndim - 1))[1]
-
-
-def _by_digits(keys: Array, key_bits: int | None) -> Array:
-    """A radix sort from the lowest digit. Each pass sorts words of a digit above a position."""
-    if key_bits is None:
-        key_bits = 8 * keys.dtype.itemsize
-        keys = keys ^ np.iinfo(keys.dtype).min
-    index_bits = max((keys.shape[-1] - 1).bit_length(), 1)
-    places = lax.broadcasted_iota(np.uint32, keys.shape, keys.ndim - 1)
-    order = None
-    for shift in range(0, max(key_bits, 1), 32 - index_bits):
-        ordered = keys if order is None else pick(keys, order)
-        digits = lax.shift_right_logical(ordered, keys.dtype.type(shift)).astype(np.uint32)
-        words = lax.sort(digits << index_bits | places, is_stable=False)
-        moves = (words & (2**index_bits - 1)).astype(np.int32)
-        order = moves if order is None else pick(order, moves)
-    assert order is not None
-    return order
+def argsort(keys: Array) -> Array:
+    """The stable order of integer `keys` along the last axis, as `int32`."""
+    return lexsort(keys[None]) if keys.ndim == 1 else jax.vmap(argsort)(keys)
 
 
 def columns(keys: Array) -> Array:
@@ -100,6 +71,14 @@ def least(keys: Array, k: int) -> Array:
         found.append(jnp.where(free & (keys == lowest), places, len(keys)).min())
         free &= places != found[-1]
     return jnp.stack(found)
+
+
+def bins(edges: Array, values: Array) -> Array:
+    """For each value, how many of the rising `edges` are at most it, as `int32`."""
+    if len(edges) > _FEW_EDGES:
+        return jnp.searchsorted(edges, values, "right").astype(np.int32)
+    values, none = lax.optimization_barrier(values), jnp.zeros(values.shape, np.int32)
+    return lax.scan(lambda count, edge: (count + (edge <= values), None), none, edges, unroll=16)[0]
 
 
 def pick(values: Array, places: Array) -> Array:

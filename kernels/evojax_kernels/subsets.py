@@ -26,7 +26,7 @@ def unexplained(gram: Array, masks: Array) -> Array:
     """
     d = masks.shape[1]
     widths = [_NARROWEST << i for i in range(((d - 1) // _NARROWEST).bit_length())] + [d]
-    columns, sizes = sorting.argsort((~masks).astype(np.int32), 1), masks.sum(1)
+    columns, sizes = sorting.argsort((~masks).astype(np.int32)), masks.sum(1)
     branches = [functools.partial(_at_width, width) for width in widths]
     return lax.switch((sizes.max() > np.array(widths)).sum(), branches, gram, columns, sizes)
 

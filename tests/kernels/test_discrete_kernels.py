@@ -1,9 +1,20 @@
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy import stats
 
-from evojax_kernels import bitstrings, integers, pairs, random, sampling, sorting, spreads, tallies
+from evojax_kernels import (
+    bitstrings,
+    integers,
+    lexsort,
+    pairs,
+    random,
+    sampling,
+    sorting,
+    spreads,
+    tallies,
+)
 
 pytestmark = pytest.mark.usefixtures("quick_compile")
 KEY = np.array([3, 4], np.uint32)
@@ -47,14 +58,16 @@ def test_scaling_words_is_exact():
 
 
 @pytest.mark.parametrize(
-    ("dtype", "shape"), [(np.int32, (70_000,)), (np.uint32, (3, 9)), (np.int64, (300,))]
+    ("dtype", "shape"),
+    [(np.int32, (70_000,)), (np.uint32, (3, 9)), (np.uint32, (2, 400)), (np.int64, (300,))],
 )
 def test_both_forms_of_argsort_are_stable(dtype, shape, x64):
     rng, info = np.random.default_rng(0), np.iinfo(dtype)
     pool = np.append(rng.integers(info.min, info.max, shape[-1], dtype), [info.min, info.max])
     keys = rng.choice(pool.astype(dtype), shape)
     expected = np.argsort(keys, kind="stable")
-    for form in (sorting.argsort, sorting._by_pairs):
+    wide = jnp.vectorize(lambda row: lexsort.wide(row[None]), signature="(n)->(n)")
+    for form in (sorting.argsort, wide):
         np.testing.assert_array_equal(jax.jit(form)(keys), expected)
     np.testing.assert_array_equal(jax.jit(sorting.inverse)(expected), np.argsort(expected))
 
@@ -63,6 +76,12 @@ def test_both_forms_of_argsort_are_stable(dtype, shape, x64):
 def test_keys_that_end_in_zeros_are_sorted(step):
     keys = np.random.default_rng(0).integers(-2, 2, 600, np.int32) * np.int32(step)
     np.testing.assert_array_equal(sorting.argsort(keys), np.argsort(keys, kind="stable"))
+
+
+@pytest.mark.parametrize("size", [1, 21, 200])
+def test_bins_are_those_of_a_binary_search(size):
+    edges, values = np.sort(np.random.default_rng(0).integers(0, 30, size)), np.arange(-1, 31)
+    np.testing.assert_array_equal(sorting.bins(edges, values), edges.searchsorted(values, "right"))
 
 
 @pytest.mark.parametrize("shape", [(1, 16), (2, 16), (37, 20), (128, 41), (9, 3)])

@@ -91,7 +91,7 @@ class AdaptiveDE(Algorithm):
         control_key, share_key, guide_key, donor_key, cross_key = integers.fork(key, 5)
         used = _controls(control_key, search.memory, rows)
         few = jnp.maximum(jnp.round(self._share(share_key, rows) * size), 2)
-        guides = lax.optimization_barrier(integers.below(guide_key, (rows,), few))
+        guides = integers.below(guide_key, (rows,), few)
         first, second = variation.others(donor_key, rows, [size, size + search.archived])
         subtrahend = select(
             second < size,

@@ -73,7 +73,7 @@ def crossed(key: Array, strategy: Strategy, shape: tuple[int, ...], cr: Any) -> 
     """
     rows, size = shape
     coin_key, place_key = integers.fork(key)
-    place = lax.optimization_barrier(integers.below(place_key, (1, rows), size)).T
+    place = integers.below(place_key, (1, rows), size).T
     offset = jnp.arange(size, dtype=np.int32) - place
     if strategy.crossover == "bin":
         return integers.coins(coin_key, shape, cr) | (offset == 0)

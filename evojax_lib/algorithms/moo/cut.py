@@ -37,7 +37,7 @@ class Cut(NamedTuple):
 
     def rows(self, left: Array) -> Array:
         """The survivors, given the mask of the contested rows that are left."""
-        return sorting.argsort((~(self.safe | left)).astype(np.int32), 1)[: self.size]
+        return sorting.argsort((~(self.safe | left)).astype(np.int32))[: self.size]
 
     def points(self, fitness: Fitness) -> Array:
         """Objective values within [0, 1], scaled to the range of the contested rows."""

@@ -94,4 +94,4 @@ def _survivors(losses: Array, nodes: Array, count: int) -> Array:
     counted = jnp.where(spare, np.inf, losses)
     beaten = total(((counted < losses[:, None]) & (nodes <= nodes[:, None])).astype(np.int32))
     rank = jnp.where(spare, n + (losses == np.inf), beaten)
-    return sorting.argsort(rank, (n + 1).bit_length())[:count]
+    return sorting.argsort(rank)[:count]

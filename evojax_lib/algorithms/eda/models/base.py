@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import random
 from evojax_lib.core import keys, memory
@@ -32,7 +32,8 @@ _draw = jax.jit(lambda model, key, n: model.draw(key, n), static_argnums=2)
 
 def categories(key: Array, probabilities: Array, n: int) -> Array:
     """`n` rows of indices, of which column `i` follows row `i` of `probabilities`."""
-    return jax.vmap(spin)(probabilities, random.bits(key, (len(probabilities), n))).T
+    words = random.bits(key, (len(probabilities), n))
+    return lax.optimization_barrier(jax.vmap(spin)(probabilities, words).T)
 
 
 def _sample_shape(xs: Any) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from evojax_kernels import integers, order, random, sorting
 from evojax_lib.algorithms.eda.models import base
@@ -118,7 +118,8 @@ def _fitted(
         edges = even_edges(low, high, bins)
         below = jax.vmap(jnp.searchsorted)(points, edges[:, 1:-1])
     else:
-        widest = lax.sort(sorting.argsort(order.to_keys(-jnp.diff(points)))[:, : bins - 1])
+        widest = sorting.argsort(order.to_keys(-jnp.diff(points)))[:, : bins - 1]
+        widest = sorting.columns(widest.T)
         edges, below = jnp.column_stack([low, sorting.pick(middles, widest), high]), widest + 1
     shares = jnp.diff(below, prepend=0, append=n).astype(float) / n
     return edges, (1 - margin) * shares + margin / bins

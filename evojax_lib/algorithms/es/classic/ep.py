@@ -1,6 +1,5 @@
 """Evolutionary programming."""
 
-import math
 from typing import Any
 
 import jax.numpy as jnp
@@ -50,16 +49,14 @@ class EP(Mutating):
 
     def _children(self, key: Array, search: Parents, task: Task) -> Individuals:
         box, (points, steps, *_) = task.space, search.individuals
-        step_key, move_key = integers.fork(key)
+        step_key, move_key, divisor_key = integers.fork(key, 3)
         fresh = search.age == 0
         mutated = self._limited(base.self_adapted(step_key, steps, *points.shape), box)
         if self.min_sigma is not None:
             mutated = jnp.maximum(mutated, self.min_sigma)
-        if self.noise == "gaussian":
-            noise = random.normal(move_key, points.shape)
-        else:
-            u = integers.fraction(random.bits(move_key, points.shape))
-            noise = jnp.tan(math.pi * (u - 0.5)).astype(float)
+        noise = random.normal(move_key, points.shape)
+        if self.noise == "cauchy":
+            noise /= random.normal(divisor_key, points.shape)
         moves = base.leaving_plateaus(mutated, box) * noise
         return Individuals(self._moved(points, moves, box, fresh), jnp.where(fresh, steps, mutated))
 
@@ -74,5 +71,5 @@ class EP(Mutating):
         losses = (opponents < jnp.arange(2 * rows, dtype=np.int32)).sum(0, dtype=np.int32)
         # The first parents are the first children, not yet evaluated, and take no part.
         losses = jnp.where(search.age == 0, 0, losses)
-        kept = sorting.argsort(losses, self.opponents.bit_length())[:rows]
+        kept = sorting.argsort(losses)[:rows]
         return Parents(*take(pool, native.gather(ranking, kept)), base.aged(search))

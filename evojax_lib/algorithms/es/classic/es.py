@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from evojax_kernels import integers, random, sorting
+from evojax_kernels import integers, native, random, sorting
 from evojax_lib.algorithms.es import bounds
 from evojax_lib.algorithms.es.classic import base
 from evojax_lib.algorithms.es.classic.base import Individuals, Mutating, Parents
@@ -102,7 +102,8 @@ class ES(Mutating):
         means = jax.tree.map(lambda leaf: mean_row(leaf)[None], parents)
         if self.recombination == "intermediate":
             return means
-        mixed = jnp.take_along_axis(parents.points, integers.below(key, (rows, size), mu), 0)
+        donors = integers.below(key, (rows, size), mu)
+        mixed = native.gather(parents.points.ravel(), donors * size + native.places(size))
         return means._replace(points=select(still, means.points, mixed))
 
     def _children(self, key: Array, search: Parents, task: Task) -> Individuals:

@@ -35,7 +35,7 @@ def stochastic_remainder(key: Array, weights: Array, n: int) -> Array:
     fractions, whole = jnp.modf(weights * (n / weights.sum()))
     edges, slots = jnp.cumsum(whole.astype(np.int32)), sorting.shuffles(order_key, 1, n)[0]
     spun = spin(usable(fractions, weights == 0), random.bits(spin_key, (n,)))
-    return jnp.where(slots < edges[-1], jnp.searchsorted(edges, slots, "right"), spun)
+    return jnp.where(slots < edges[-1], sorting.bins(edges, slots), spun)
 
 
 @register

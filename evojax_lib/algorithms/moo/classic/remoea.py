@@ -30,9 +30,7 @@ def survivors(parents: Fitness, children: Fitness) -> Array:
     enters = jnp.zeros(len(new), bool).at[conquerors].set(True, mode="drop")
     covered = pairs.by_rows(lambda child: (stays & covers(old.T, child)).any(), new, len(old))
     turns = jnp.select([enters, leading & ~covered, leading, ~children.failed], [0, 1, 2, 3], 4)
-    return sorting.argsort(jnp.append(jnp.where(stays, 0, 5), turns).astype(np.int32), 3)[
-        : len(old)
-    ]
+    return sorting.argsort(jnp.append(jnp.where(stays, 0, 5), turns).astype(np.int32))[: len(old)]
 
 
 @register
