@@ -145,7 +145,7 @@ class Creep(GeneMutation):
 
     def change(self, key: Array, space: Any, genomes: Array) -> Array:
         low, high = space.ends()
-        words = random.bits(key, genomes.shape)
+        genomes, words = lax.optimization_barrier(genomes), random.stored(key, genomes.shape)
         if self.step is None:
             span = jnp.log((high - low + 1).astype(np.float32))
             length = jnp.exp(integers.fraction(words) * span).astype(np.int32)

@@ -3,7 +3,7 @@
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from evojax_kernels import integers, native, random, sorting
 from evojax_lib.algorithms.de import variation
@@ -88,7 +88,9 @@ class DE(Algorithm):
     def _propose(self, key: Array, search: Population, task: Task) -> tuple[Array, None]:
         strategy, xs = Strategy.parse(self.strategy), search.members.vectors
         dither_key, guide_key, donor_key, cross_key = integers.fork(key, 4)
-        f = self.f + self.dither * random.uniform(dither_key, (len(xs), 1))
+        f = lax.optimization_barrier(
+            self.f + self.dither * random.uniform(dither_key, (len(xs), 1))
+        )
         guides = self._guides(guide_key, strategy.base, search.members)
         mutants = variation.mutants(donor_key, strategy, xs, f, guides)
         crossed = variation.crossed(cross_key, strategy, xs.shape, self.cr) & ~search.fresh

@@ -79,4 +79,5 @@ def crossed(key: Array, strategy: Strategy, shape: tuple[int, ...], cr: Any) -> 
         return integers.coins(coin_key, shape, cr) | (offset == 0)
     # One run of variables, wrapping around, that goes on with probability `cr` after each.
     u = integers.fraction(random.bits(coin_key, (rows, 1)))
-    return jnp.where(offset < 0, offset + size, offset) <= jnp.log(u) / -abs(jnp.log(cr))
+    length = lax.optimization_barrier(jnp.log(u) / -abs(jnp.log(cr)))
+    return jnp.where(offset < 0, offset + size, offset) <= length
