@@ -91,7 +91,8 @@ def stored(
 
 def split(key: ArrayLike, n: int = 2, first: ArrayLike | None = None) -> Array:
     """`n` independent keys, one a row. Use a key for one split or one draw, never both."""
-    return bits(key, (n, 2), first)
+    # Without the barrier, every fusion that draws from a key compiles the cipher that made it.
+    return lax.optimization_barrier(bits(key, (n, 2), first))
 
 
 def part(key: ArrayLike, i: int) -> Array:
