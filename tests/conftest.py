@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import os
 from pathlib import Path
@@ -36,9 +37,8 @@ def quick_compile():
     jax.config.update("jax_disable_most_optimizations", False)
 
 
-@pytest.fixture
-def compilations():
-    """A list that grows by one entry for each compilation."""
+@contextlib.contextmanager
+def _counting_compilations():
     seen = []
 
     def listen(event, seconds, **details):
@@ -50,12 +50,32 @@ def compilations():
     monitoring.unregister_event_duration_listener(listen)
 
 
+@pytest.fixture
+def compilations():
+    """A list that grows by one entry for each compilation."""
+    with _counting_compilations() as seen:
+        yield seen
+
+
+@pytest.fixture(scope="session")
+def release_programs():
+    """Thousands of compiled programs would exhaust the process's memory maps. Releasing them more
+    often than that requires would only have the same small ones traced and compiled again."""
+
+    def release():
+        if len(held) > 200:
+            held.clear()
+            jax.clear_caches()
+            gc.collect()
+
+    with _counting_compilations() as held:
+        yield release
+
+
 @pytest.fixture(autouse=True, scope="module")
-def _release_programs():
-    """Thousands of compiled programs would exhaust the process's memory maps."""
+def _between_files(release_programs):
     yield
-    jax.clear_caches()
-    gc.collect()
+    release_programs()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,6 +1,3 @@
-import gc
-
-import jax
 import pytest
 
 import evojax_lib as ex
@@ -8,10 +5,9 @@ from contract.habitats import habitat_of
 
 
 @pytest.fixture(params=sorted(ex.ALGORITHMS), scope="module")
-def cls(request):
+def cls(request, release_programs):
     yield ex.ALGORITHMS[request.param]
-    jax.clear_caches()
-    gc.collect()
+    release_programs()
 
 
 @pytest.fixture
