@@ -83,7 +83,8 @@ def stored(
         first = jnp.asarray(first).astype(np.uint32)
         row, column = (row + first, column) if long else (row, column + first * pairs)
     second = lax.broadcasted_iota(np.uint32, (*grid[:2], 2), 2) == 1
-    values = then(jnp.where(second, *threefry(key, column, row)[::-1]))
+    one, other = threefry(key, column, row)
+    values = then(jnp.where(second, other, one))
     if blank is not None:
         values *= ~(blank & (row == 0) & (column < pairs))
     return lax.optimization_barrier(values).reshape(rows, 2 * pairs)[:, :size].reshape(shape)
