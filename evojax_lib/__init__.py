@@ -22,4 +22,4 @@ from evojax_lib.run.solve import solve as solve
 from evojax_lib.run.sweep import sweep as sweep
 from evojax_lib.spaces import *
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
