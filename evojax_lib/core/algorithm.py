@@ -341,6 +341,10 @@ def _a_state(state: Any) -> State:
             f"state must come from init, ask or tell, not be a {type(state).__name__}. "
             "Note that ask returns two things: xs, state = algo.ask(state)."
         )
+    if runs := state.counters.shape[:-2]:
+        raise ValueError(
+            f"state holds runs of shape {runs}. Pick one, as result[i].state, or use jax.vmap."
+        )
     return state
 
 

@@ -2,12 +2,13 @@ import jax
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.spatial.distance import cdist
 
 import evojax_lib as ex
 from evojax_lib import operators as op
 from evojax_lib.core.fitness import Fitness
 from evojax_lib.core.space import as_space
-from evojax_lib.operators import selection
+from evojax_lib.operators import selection, sharing
 
 pytestmark = pytest.mark.usefixtures("quick_compile")
 nan, inf = np.nan, np.inf
@@ -148,3 +149,16 @@ def test_sharing_divides_by_the_niche_count():
 def test_bad_input_is_named(call, words):
     with pytest.raises((TypeError, ValueError), match=words):
         call()
+
+
+@pytest.mark.parametrize("power", [1.0, 0.5, 3.0])
+def test_niche_counts_follow_scipys_distances_on_a_mixed_space(power):
+    rng = np.random.default_rng(0)
+    xs = rng.random((30, 11)) * 4, rng.random((30, 70)) < 0.5, rng.integers(3, size=(30, 9))
+    space = as_space((ex.Real(0, 4, shape=11), ex.Binary(70), ex.Choice(3, shape=9)))
+    parts = cdist(xs[0], xs[0]) / 4 / 11**0.5, *(cdist(x, x, "hamming") for x in xs[1:])
+    distances = np.average(parts, 0, [11, 70, 9])
+    counts = jax.jit(sharing.niche_counts)(
+        space, jax.vmap(space.encode)(xs), np.zeros(30, int), 0.55, power
+    )
+    np.testing.assert_allclose(counts, (1 - (distances / 0.55) ** power).clip(0).sum(1), 1e-4)

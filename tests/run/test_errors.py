@@ -47,6 +47,9 @@ CASES = {
     r"shape \(1, 5\), but \(5,\)": lambda: told(np.ones((1, 5))),
     "Give init the number of constraints": lambda: told(np.ones(5), constraints=np.ones((5, 1))),
     "ask returns two things": lambda: ex.CMAES().ask((0, 1)),
+    r"runs of shape \(2,\). Pick one": lambda: ex.CMAES().best(
+        jax.vmap(lambda key: ex.CMAES().init(key, BOX))(np.arange(2))
+    ),
     "the state that ask returned": lambda: ex.CMAES().tell(ex.CMAES().init(0, BOX), np.ones(7)),
 }
 
