@@ -16,7 +16,7 @@ def main() -> None:
     axes = figure.subplots()
     bars = axes.barh([work for work, *_ in rows], [ratio - 1 for ratio in ratios], left=1)
     axes.bar_label(bars, [f"{ratio}x {peer}" for _, peer, ratio in rows], padding=3)
-    axes.set(xscale="log", xlim=(0.02, 2000), xlabel="the peer's time over ours, on two CPU cores")
+    axes.set(xscale="log", xlim=(0.03, 4000), xlabel="the peer's time over ours, on two CPU cores")
     axes.axvline(1, color="black", linewidth=0.8)
     axes.xaxis.set_major_formatter("{x:g}")
     figure.savefig(HERE / "speed.png", dpi=110)
